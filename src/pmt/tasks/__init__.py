@@ -1,0 +1,1 @@
+"""The estimators, and saving and loading them."""

@@ -1,0 +1,1 @@
+"""Pretraining: views, the loop, checkpoints and devices."""
