@@ -1,0 +1,86 @@
+"""A frozen bank of random dilated filters, read at every sample, so that nothing falls between strides."""
+
+from collections.abc import Iterator
+
+import torch
+from torch import Tensor, nn
+
+TAPS = 9
+_MIXES = 12  # more channels than this are mixed down, differently at each dilation
+
+
+class FilterBank(nn.Module):
+    """Each filter reads nine taps of one or a few channels, or of their first difference, against a threshold.
+
+    Responses are in units of the threshold's softness: `response.clamp(0, 1)` says whether it is exceeded, yet
+    stays continuous, so that rounding cannot flip it. `gain` turns a response into units of its spread.
+    """
+
+    mix: Tensor
+    weight: Tensor
+    gain: Tensor
+
+    def __init__(self, channels: int, filters: int, span: int, causal: bool, dilations: int = 8) -> None:
+        super().__init__()
+        widest = max(1, (span - 2) // (TAPS - 1))
+        self.dilations = sorted({round(widest ** (i / (dilations - 1))) for i in range(dilations)})
+        self.ahead = 0 if causal else TAPS // 2  # taps
+        self.context = ((TAPS - 1 - self.ahead) * widest + 1, self.ahead * widest)  # samples before and after
+        groups, inputs = len(self.dilations), min(channels, _MIXES)
+        count = -(-filters // groups)
+        self.filters = groups * count
+        self.register_buffer("mix", _draw_mixes(groups, inputs, channels))
+        self.register_buffer("weight", _draw_filters(groups, inputs, count))  # [groups, taps + 1, count]
+        self.register_buffer("gain", torch.ones(groups, count))
+
+    def taps(self, x: Tensor, group: int, counted: Tensor) -> Tensor:
+        """Gather what the filters of one dilation read at each sample: [taps + 1, B·T].
+
+        Where `counted` [B, T] is 0 the column is zero, threshold included, and so is every response.
+        """
+        dilation, length = self.dilations[group], counted.shape[-1]
+        first = self.context[0] - (TAPS - 1 - self.ahead) * dilation
+        if self.mix.shape[1] < self.mix.shape[2]:
+            x = self.mix[group] @ x
+        level = x[..., first : first + (TAPS - 1) * dilation + length]
+        source = level - x[..., first - 1 : first - 1 + level.shape[-1]] if group % 2 else level
+        columns = source.unfold(-1, length, dilation).movedim(0, 2).flatten(0, 1)
+        return torch.cat([columns, counted[None]]).mul_(counted).flatten(1)
+
+    def responses(self, x: Tensor, counted: Tensor) -> Iterator[Tensor]:
+        """Yield the rectified responses [B, T, count] of each dilation to `x` [B, C, before + T + after]."""
+        for group, weight in enumerate(self.weight):
+            yield (self.taps(x, group, counted).T @ weight).relu_().unflatten(0, counted.shape)
+
+    @torch.no_grad()
+    def calibrate(self, x: Tensor, counted: Tensor) -> None:
+        """Put each threshold at a random quantile of its filter's responses to `x`."""
+        places = counted.flatten().nonzero()[:, 0]
+        places = places[torch.randperm(len(places))[:4096]]
+        for group, weight in enumerate(self.weight):
+            columns = self.taps(x, group, counted)[:-1, places]
+            ordered = (weight[:-1].T @ columns).sort(-1).values
+            level = torch.rand(len(ordered), 1) * 0.96 + 0.02
+            low, high = ordered.gather(1, ((level + torch.tensor([-0.02, 0.02])) * (len(places) - 1)).long()).T
+            spread = ordered.std(-1, correction=0).clamp(min=1e-2)
+            softness = torch.maximum(high - low, 0.01 * spread)
+            weight[-1] = -low
+            weight /= softness
+            self.gain[group] = softness / spread
+
+
+def _draw_mixes(groups: int, inputs: int, channels: int) -> Tensor:
+    """Deal all channels out to the inputs of each dilation, with random signs."""
+    hands = torch.stack([torch.randperm(channels) % inputs for _ in range(groups)])
+    mix = (hands[:, None] == torch.arange(inputs)[:, None]) * torch.randn(groups, 1, channels).sign()
+    return mix / mix.norm(dim=-1, keepdim=True)
+
+
+def _draw_filters(groups: int, inputs: int, count: int) -> Tensor:
+    taps = torch.randn(groups, inputs, TAPS, count)
+    level_blind = torch.rand(groups, 1, 1, count) < 0.85
+    taps = taps - level_blind * taps.mean(2, keepdim=True)
+    used = (2 ** (torch.rand(groups, 1, count) * 2)).floor()
+    taps = taps * (torch.rand(groups, inputs, count).argsort(1) < used)[:, :, None]
+    taps = taps.flatten(1, 2)
+    return torch.cat([taps / taps.norm(dim=1, keepdim=True), torch.zeros(groups, 1, count)], 1)

@@ -1,0 +1,88 @@
+"""Small parts that the blocks and the readout share."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from pmt.nn.geometry import Geometry
+
+State = dict[str, Tensor]
+MASKED = -1e9  # finite, so that a row of padding gives numbers that can be ignored, not NaN
+
+
+def key_bias(allowed: Tensor) -> Tensor:
+    return torch.where(allowed, 0.0, MASKED)
+
+
+def pad_rows(x: Tensor, before: int, after: int) -> Tensor:
+    """Pad axis 1 with zeros."""
+    return F.pad(x, (0, 0) * (x.ndim - 2) + (before, after)) if before or after else x
+
+
+def frame(x: Tensor, size: int, step: int) -> Tensor:
+    """Cut [B, L, ...] into windows [B, N, size, ...]. The last window must end at row L."""
+    if size in (step, x.shape[1]):
+        return x.unflatten(1, (-1, size))
+    # Not `unfold`, whose gradient is several times slower on a CPU.
+    rows = torch.arange(0, x.shape[1] - size + 1, step, device=x.device)[:, None] + torch.arange(size, device=x.device)
+    return x.index_select(1, rows.flatten()).unflatten(1, (-1, size))
+
+
+def rms_norm(x: Tensor) -> Tensor:
+    """RMSNorm without a gain, which the linear layer after it would absorb. It stays in the precision of `x`."""
+    return x * (torch.linalg.vecdot(x, x)[..., None] / x.shape[-1] + 1e-6).rsqrt()
+
+
+class FeedForward(nn.Module):
+    """A pre-norm MLP with its residual."""
+
+    def __init__(self, geometry: Geometry) -> None:
+        super().__init__()
+        self.up = nn.Linear(geometry.width, geometry.mlp_ratio * geometry.width)
+        self.down = nn.Linear(geometry.mlp_ratio * geometry.width, geometry.width)
+        self.dropout = geometry.dropout
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x + F.dropout(self.down(F.gelu(self.up(rms_norm(x)))), self.dropout, self.training)
+
+
+class TransformerLayer(nn.Module):
+    """The weights of a pre-norm transformer layer. Subclasses say which rows attend to which."""
+
+    def __init__(self, geometry: Geometry) -> None:
+        super().__init__()
+        self.geometry = geometry
+        self.qkv = nn.Linear(geometry.width, 3 * geometry.width, bias=False)
+        self.out = nn.Linear(geometry.width, geometry.width)
+        self.mlp = FeedForward(geometry)
+        self.scale = (geometry.width // geometry.heads) ** -0.5
+
+    def project(self, rows: Tensor) -> Tensor:
+        """Map [..., D] to queries, keys and values [..., 3, H, D / H]."""
+        return self.qkv(rms_norm(rows)).unflatten(-1, (3, self.geometry.heads, -1))
+
+    def finish(self, rows: Tensor, attended: Tensor) -> Tensor:
+        """Add what `rows` [..., L, D] attended to [..., H, L, D / H], and apply the MLP."""
+        update = self.out(attended.transpose(-2, -3).flatten(-2))
+        return self.mlp(rows + F.dropout(update, self.geometry.dropout, self.training))
+
+
+def by_head(projected: Tensor) -> tuple[Tensor, ...]:
+    """Map [..., L, 3, H, d] to queries, keys and values [..., H, L, d]."""
+    return tuple(x.transpose(-2, -3).contiguous() for x in projected.unbind(-3))
+
+
+def attend(scores: Tensor, values: Tensor) -> Tensor:
+    return scores.softmax(-1).to(values.dtype) @ values
+
+
+class Gate(nn.Module):
+    """Blend `kept` with `other`, per feature, by a sigmoid of what `kept` holds."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.zeros(width, 1))
+        self.bias = nn.Parameter(torch.full((width,), 1.5))
+
+    def forward(self, kept: Tensor, other: Tensor) -> Tensor:
+        return torch.lerp(other.to(kept.dtype), kept, torch.sigmoid(kept @ self.weight + self.bias.to(kept.dtype)))

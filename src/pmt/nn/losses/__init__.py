@@ -1,0 +1,1 @@
+"""The contrastive losses, one a file."""

@@ -1,0 +1,82 @@
+"""Samples to tokens. Token k describes samples k·patch to (k + 1)·patch, and the context that its filters span."""
+
+import torch
+from torch import Tensor, nn
+
+from pmt.nn.bank import FilterBank
+from pmt.nn.geometry import Geometry
+from pmt.nn.layers import State, rms_norm
+from pmt.nn.signal import continuous, extend, hold_last
+
+
+class Tokenizer(nn.Module):
+    context: tuple[int, int]  # samples read before and after a token's own; at least one before
+
+    def __init__(self, geometry: Geometry, features: int) -> None:
+        super().__init__()
+        self.geometry = geometry
+        self.project = nn.Linear(features, geometry.width)
+
+    def features(self, x: Tensor) -> Tensor:
+        """Map [B, C, before + K·patch + after] to [B, K, features]."""
+        raise NotImplementedError
+
+    def calibrate(self, x: Tensor) -> None:
+        """Fit what is not trained to a sample [B, C, T] of the standardised training series."""
+
+    def forward(self, x: Tensor, state: State, final: bool) -> tuple[Tensor, State]:
+        """Map standardised samples [B, C, T] to the tokens [B, K, D] whose context is complete, or all if `final`."""
+        (before, after), patch = self.context, self.geometry.patch
+        if state:
+            x = torch.cat([state["samples"], hold_last(x, state["samples"][..., -1:])], -1)
+        else:
+            x = continuous(x, before, 0)
+        if final:
+            x = extend(x, 0, after + (before - x.shape[-1]) % patch)
+        used = (x.shape[-1] - before - after) // patch * patch
+        if not used:
+            return x.new_zeros(x.shape[0], 0, self.geometry.width), {"samples": x}
+        features = self.features(x[..., : before + used + after])
+        return self.project(nn.functional.gelu(rms_norm(features))), {"samples": x[..., used:]}
+
+
+class ConvTokenizer(Tokenizer):
+    """The paper's strided convolution."""
+
+    def __init__(self, geometry: Geometry) -> None:
+        super().__init__(geometry, geometry.filters)
+        overhang = max(geometry.kernel - geometry.patch, 0)
+        after = 0 if geometry.causal else overhang // 2
+        self.context = (overhang - after + 1, after)
+        self.conv = nn.Conv1d(geometry.channels, geometry.filters, geometry.kernel, geometry.patch)
+
+    def features(self, x: Tensor) -> Tensor:
+        return self.conv(x[..., 1 + max(self.geometry.patch - self.geometry.kernel, 0) :]).mT
+
+
+class BankTokenizer(Tokenizer):
+    """A learned mix of a frozen filter bank, pooled over each patch, and of the patch's own samples."""
+
+    def __init__(self, geometry: Geometry) -> None:
+        hidden = 2 * geometry.width
+        super().__init__(geometry, hidden)
+        self.bank = FilterBank(geometry.channels, geometry.filters, geometry.kernel, geometry.causal, dilations=4)
+        self.context = self.bank.context
+        self.from_bank = nn.Linear(2 * self.bank.filters, hidden)
+        self.from_samples = nn.Linear(geometry.channels * geometry.patch, hidden, bias=False)
+
+    def calibrate(self, x: Tensor) -> None:
+        self.bank.calibrate(continuous(x, *self.context), (~x.isnan()).any(1).to(x.dtype))
+
+    def features(self, x: Tensor) -> Tensor:
+        (before, after), patch = self.context, self.geometry.patch
+        samples = x[..., before : x.shape[-1] - after]
+        with torch.autocast(x.device.type, enabled=False):
+            spans = (r.unflatten(1, (-1, patch)) for r in self.bank.responses(x, torch.ones_like(samples[:, 0])))
+            pooled = torch.cat([part for r in spans for part in (r.mean(2), r.amax(2))], -1)
+            pooled = torch.log1p(pooled * (4 * self.bank.gain).repeat(1, 2).flatten())
+        patches = samples.unflatten(-1, (-1, patch)).transpose(1, 2).flatten(2)
+        return self.from_bank(pooled - 0.7) + self.from_samples(patches)
+
+
+TOKENIZERS = {"conv": ConvTokenizer, "bank": BankTokenizer}
