@@ -75,6 +75,11 @@ class Dataset:
         return np.array([series.shape[-1] for series in self.X])
 
     @property
+    def continuous(self) -> bool:
+        """Whether these are whole recordings, not yet cut into windows."""
+        return self.windows is None and (self.stretches is not None or self.layout == "recording")
+
+    @property
     def rate(self) -> float | None:
         """Samples a second, where the file gives its time in known units."""
         return self.timeline.rate if self.timeline else None
@@ -110,6 +115,7 @@ class Dataset:
             "step": self.timeline.step if self.timeline else None,
             "window": self.windows.size if self.windows else None,
             "length": int(np.median(self.lengths)),
+            "longest": int(self.lengths.max()),
         }
 
     def conform(self, schema: dict[str, Any] | None) -> Dataset:

@@ -1,0 +1,79 @@
+"""Which series each row belongs to, and what is known of each series: its id, subject, split and label."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pmt.data import cells
+from pmt.data.columns import Roles
+from pmt.data.table import Table
+from pmt.errors import InputError
+
+
+@dataclass(frozen=True)
+class Keys:
+    codes: np.ndarray  # each row's series, numbered in natural id order
+    ids: np.ndarray
+    groups: dict[str, np.ndarray]
+    is_test: np.ndarray | None
+
+
+def series_keys(table: Table, roles: Roles, default: np.ndarray | None = None) -> Keys:
+    """Number the series. A table without ids is one series, unless `default` numbers its rows."""
+    columns = {name: table.keys(name) for name in roles.keys}
+    if default is not None:
+        codes, ids = default, np.arange(default.max() + 1).astype(str).astype(object)
+    elif not columns:
+        return Keys(np.zeros(len(table.frame), np.int8), np.array([table.source.split(".")[0]], dtype=object), {}, None)
+    else:
+        codes, ids = _joined(list(columns.values()))
+    row = np.zeros(len(ids), int)
+    row[codes] = np.arange(len(codes))
+    of_series = {name: names[column[row]] for name, (column, names) in columns.items()}
+    if default is None and len(columns) > 1 and roles.ids:
+        own, short = _joined([columns[name] for name in roles.ids])
+        if len(short) == len(ids):  # the id alone is enough, so it stays as typed
+            of_series = {name: values[np.argsort(own[row])] for name, values in of_series.items()}
+            codes, ids = own, short
+    groups = {"subject": of_series[roles.group]} if roles.group else {}
+    is_test = np.array([part.lower() == "test" for part in of_series[roles.split]]) if roles.split else None
+    return Keys(codes, ids, groups, is_test)
+
+
+def _joined(columns: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
+    codes, names = columns[0]
+    for more, parts in columns[1:]:
+        codes, pairs = pd.factorize(codes.astype(np.int64) * len(parts) + more, sort=True)
+        names = names[pairs // len(parts)] + "/" + parts[pairs % len(parts)]
+    return codes, names
+
+
+def stretches_of(table: Table, label: str | None, order: np.ndarray | None, first: np.ndarray) -> pd.DataFrame:
+    """Runs of sorted rows with one label: series, start and end (rows), label, and the first row's place."""
+    if label is None:
+        return pd.DataFrame({name: np.zeros(0, int) for name in ("series", "start", "end", "label", "row")})
+    codes, names = cells.factorize(table.frame[label])
+    codes = codes if order is None else codes[order]
+    starts = np.union1d(first, np.flatnonzero(codes[1:] != codes[:-1]) + 1)
+    ends, kept = np.append(starts[1:], len(codes)), codes[starts] >= 0
+    starts = starts[kept]
+    runs: dict[str, Any] = {"series": np.searchsorted(first, starts, "right") - 1, "start": starts, "end": ends[kept]}
+    runs["label"] = pd.Series(names[codes[starts]], dtype=object)
+    return pd.DataFrame(runs | {"row": starts if order is None else order[starts]})
+
+
+def one_label_each(table: Table, stretches: pd.DataFrame, ids: np.ndarray) -> np.ndarray:
+    """Each series' label, from any of its rows."""
+    distinct = stretches.drop_duplicates(["series", "label"])
+    if (second := distinct.series.duplicated().to_numpy()).any():
+        one, other = distinct.iloc[second.argmax() - 1], distinct.iloc[second.argmax()]
+        raise InputError(
+            f"Series {ids[one.series]!r} has two labels: {one.label!r} ({table.where(one.row)}) and {other.label!r} "
+            f"({table.where(other.row)}); expected one. Correct one of them, or pass --layout recording if the label "
+            "changes over time."
+        )
+    labels = np.full(len(ids), None)
+    labels[distinct.series] = distinct.label
+    return labels

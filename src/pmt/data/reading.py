@@ -1,0 +1,131 @@
+"""From a file, folder, frame or array to series that the estimators take. docs/files.md lists the options."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pmt.data import cells
+from pmt.data.collection import MAX_LENGTH
+from pmt.data.columns import assign_roles
+from pmt.data.conforming import pick_channels
+from pmt.data.dataset import Dataset
+from pmt.data.folder import label_files, read_folder
+from pmt.data.formats import read_file, split_name
+from pmt.data.formats.arrays import from_array
+from pmt.data.labels import add_labels, spelling_notes
+from pmt.data.limits import check_size
+from pmt.data.long import read_long
+from pmt.data.options import ReadOptions
+from pmt.data.table import Table, from_frame
+from pmt.data.timeline import Timeline
+from pmt.data.wide import read_wide
+from pmt.data.windows import cut, window_size
+from pmt.errors import InputError
+
+
+def read(source: Any, schema: dict[str, Any] | None = None, **options: Any) -> Dataset:
+    """Read series with their labels, ids and channel names. A continuous recording is cut into windows.
+
+    `source` is a path, a pandas object or an array. `options` are the fields of `pmt.data.options.ReadOptions`.
+    With a fitted estimator's `schema_`, the series get that model's channels, rate and window.
+    """
+    chosen = ReadOptions(**options)
+    data = _interpret(_open(source, chosen), chosen, continuous=False)
+    in_folder = label_files(Path(source)) if data.layout == "folder" and chosen.label != "none" else []
+    for labels in [*in_folder, *(chosen.labels or [])]:
+        data = add_labels(data, _label_table(labels, chosen))
+    for case, series in enumerate(data.X):
+        if series[0, 0] != series[0, 0] and np.isnan(series).all():
+            raise InputError(f"Series {data.ids[case]!r} of {data.source} has no values. Fill it in, or delete it.")
+    if schema is not None:
+        data = data.conform(schema)
+    elif data.continuous or chosen.layout == "recording" or chosen.window is not None:
+        data = cut(data, window_size(data, chosen.window))
+    if (longest := data.lengths.max()) > MAX_LENGTH:
+        raise InputError(
+            f"Series {data.ids[data.lengths.argmax()]!r} of {data.source} has {longest:,} samples; the limit is "
+            f"{MAX_LENGTH:,}. Pass --window to cut the series into windows."
+        )
+    return data.noting(*spelling_notes(data.y))
+
+
+def read_frames(source: Any, **options: Any) -> dict[str, pd.DataFrame]:
+    """One frame for each id, as `read_frame` gives it. `frame.attrs["notes"]` holds remarks on the reading."""
+    chosen = ReadOptions(**options)
+    opened = _open(source, replace(chosen, layout=chosen.layout or _default_layout(source)))
+    names: dict[str, Any] = opened.original if isinstance(opened, Table) and opened.has_header else {}
+    data = _interpret(opened, chosen, continuous=True)
+    frames = {}
+    for case, series in enumerate(data.X):
+        length = series.shape[1]
+        if data.layout == "wide" or (data.layout == "array" and isinstance(data.X, np.ndarray) and not data.timeline):
+            length -= np.isnan(series).all(0)[::-1].argmin()  # padding
+        index = data.timeline.index(case, length) if data.timeline else None
+        frame = pd.DataFrame(series[:, :length].T, index, [names.get(name, name) for name in data.channels], float)
+        frame.attrs["notes"] = list(data.notes)
+        frames[data.ids[case]] = frame
+    return frames
+
+
+def read_frame(source: Any, **options: Any) -> pd.DataFrame:
+    """One continuous table: time down the rows on a regular, sorted index, gaps as NaN rows, channels as floats.
+
+    The index is a `DatetimeIndex` with its `freq` where the rows are dated, and numeric otherwise.
+    """
+    frames = read_frames(source, **options)
+    if len(frames) > 1:
+        raise InputError(
+            f"Found {len(frames):,} series ({cells.quoted(frames, 4)}); expected one continuous table. Keep one of "
+            "them, or pass --variable with the id column to make each a channel."
+        )
+    return next(iter(frames.values()))
+
+
+def _default_layout(source: Any) -> str | None:
+    """Read for its values alone, a plain matrix is one recording."""
+    is_array = isinstance(source, np.ndarray) or (isinstance(source, str | Path) and str(source).endswith(".npy"))
+    return "recording" if is_array else None
+
+
+def _open(source: Any, options: ReadOptions) -> Table | Dataset | Path:
+    if isinstance(source, pd.DataFrame | pd.Series):
+        return from_frame(source, options)
+    if not isinstance(source, str | Path):
+        return from_array(source, options)
+    path = Path(source).expanduser()
+    if path.is_dir():
+        return path
+    opened = read_file(path, options)
+    if isinstance(opened, Table):
+        return opened
+    ids = np.array([split_name(path)[0]], dtype=object) if opened.layout == "recording" else opened.ids
+    return replace(opened, source=path.name, ids=ids)
+
+
+def _interpret(opened: Table | Dataset | Path, options: ReadOptions, continuous: bool) -> Dataset:
+    if isinstance(opened, Table):
+        roles = assign_roles(opened, continuous)
+        return read_wide(opened, roles) if roles.wide else read_long(opened, roles, continuous)
+    data = read_folder(opened, options, continuous) if isinstance(opened, Path) else opened
+    if isinstance(opened, Dataset):
+        data = replace(data, y=np.full(len(data), None)) if options.label == "none" else data
+        if options.channels:
+            data = pick_channels(data, [part for names in options.channels for part in str(names).split(",")])
+    check_size(data.source, len(data.channels), *[data.lengths.sum() * len(data.channels)] * 2)
+    if data.timeline is None and options.rate:
+        return replace(data, timeline=Timeline.at_rate(options.rate, len(data)))
+    return data
+
+
+def _label_table(source: Any, options: ReadOptions) -> Table:
+    """A label file is a table of its own: only the options on spelling carry over."""
+    own = ReadOptions(date_order=options.date_order, timezone=options.timezone, encoding=options.encoding)
+    if isinstance(source, pd.DataFrame):
+        return from_frame(source, own, "the labels")
+    table = read_file(Path(source), own, as_text=True)
+    if not isinstance(table, Table):
+        raise InputError(f"--labels names {source}; expected a table with the columns id and label.")
+    return table
