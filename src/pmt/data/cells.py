@@ -67,12 +67,27 @@ def _without(values: np.ndarray, missing: list[str]) -> np.ndarray:
     return np.where(np.isin(values, sentinels), np.nan, values) if sentinels else values
 
 
+def some_text(column: pd.Series) -> pd.Series:
+    """Some of the cells that are not missing, from all parts of the column, in lower case."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        column = pd.Series(column.cat.categories)
+    for part in (column.iloc[:: len(column) // 500 + 1], column):
+        text = as_text(part).str.lower()
+        if len(text := text[~text.isin(MISSING)]):
+            break
+    return text.iloc[:: len(text) // 500 + 1]
+
+
+def is_filled(column: pd.Series) -> bool:
+    """Whether any cell holds something."""
+    return bool(as_text(column.iloc[:100]).ne("").any() or as_text(column.drop_duplicates()).ne("").any())
+
+
 def holds_numbers(column: pd.Series) -> bool:
     """Whether a column was meant to hold numbers, even if some of its cells are text."""
     if pd.api.types.is_numeric_dtype(column):
         return bool(column.iloc[:1000].notna().any() or column.notna().any())
-    text = as_text(column).str.lower()
-    text = text[~text.isin(MISSING)]
+    text = some_text(column)
     like = text.str.fullmatch(f"(?:{_NUMBER_LIKE}|{NUMBER['.']}|{NUMBER[',']}|true|false)")
     return bool(len(text)) and like.mean() >= 0.1
 

@@ -35,7 +35,7 @@ class Roles:
         return [name for name in dict.fromkeys([self.split, self.group, *self.ids]) if name]
 
     def described(self) -> dict[str, str]:
-        found = {"id": self.ids, "group": [self.group], "time": self.time, "label": [self.label]}
+        found: dict[str, list] = {"id": self.ids, "group": [self.group], "time": self.time, "label": [self.label]}
         found |= {"variable": [self.variable], "split": [self.split]}
         return {role: ", ".join(map(str, names)) for role, names in found.items() if any(names)}
 
@@ -69,7 +69,7 @@ def assign_roles(table: Table, continuous: bool = False) -> Roles:
     named: dict[str | None, list[str]] = defaultdict(list)
     for name in free:
         named[role_of(name)].append(name)
-    text = [name for name in free if name not in numeric and cells.as_text(frame[name]).ne("").any()]
+    text = [name for name in free if name not in numeric and cells.is_filled(frame[name])]
 
     roles = Roles(ids=given["id"] or [name for name in named["id"] + named["key"] if name in numeric or name in text])
     roles.group = _first(given["group"], [name for name in named["group"] if name in numeric or name in text])
@@ -121,6 +121,8 @@ def _first(*choices: list) -> str | None:
 
 def _time(table: Table, named: dict[str | None, list[str]], text: list[str], continuous: bool) -> list[str]:
     frame = table.frame
+    if table.dates is not None:
+        return table.names[:1]
     clocks = [name for name in text if is_clock(frame[name])]
     dates = [name for name in text if looks_dated(frame[name])]
     if named["date"] and clocks:

@@ -27,7 +27,8 @@ def label_files(folder: Path) -> list[Path]:
 
 def read_folder(folder: Path, options: ReadOptions, continuous: bool) -> Dataset:
     """Hidden files, label files, notes and earlier results are passed over."""
-    skipped = {Path(path).resolve() for path in [*label_files(folder), *(options.labels or [])] if _is_path(path)}
+    stated = [Path(path) for path in options.labels or [] if not isinstance(path, pd.DataFrame)]
+    skipped = {path.resolve() for path in label_files(folder) + stated}
     results = [page.parent for page in folder.rglob("report.html")]
     visible = [
         path
@@ -75,10 +76,6 @@ def read_folder(folder: Path, options: ReadOptions, continuous: bool) -> Dataset
         source=source,
         layout="folder",
     ).noting(*([f"Files left out: {cells.quoted(others)}."] if others else []))
-
-
-def _is_path(source: object) -> bool:
-    return isinstance(source, str | Path)
 
 
 def _from_tables(source: str, names: list[str], tables: list[Table], options: ReadOptions, continuous: bool) -> Dataset:

@@ -1,5 +1,6 @@
 """Put rows on a regular time grid, so that a gap in time becomes missing values."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -158,6 +159,8 @@ def _calendar(times: pd.DatetimeIndex, first: np.ndarray) -> tuple[np.ndarray, f
     ticks, scale = ticks_of(times)
     moves = _moves(ticks, first)
     shortest = moves.min(where=moves > 0, initial=moves.max()) * scale
+    if times.freq is not None and not isinstance(times.freq, pd.offsets.Tick) and times.freq.n > 0 and len(times) > 1:
+        return _inferred(times, first, np.median(moves[1:]) * scale)
     if shortest < 0.9 * _DAY:
         return _inferred(times, first, shortest) if shortest == 3600 and len(np.unique(moves)) > 2 else None
     wall = times.tz_localize(None)
@@ -167,17 +170,18 @@ def _calendar(times: pd.DatetimeIndex, first: np.ndarray) -> tuple[np.ndarray, f
     if shortest >= 27 * _DAY and (wall.is_month_end.all() or wall.day.nunique() == 1):
         months = days.astype("datetime64[M]").astype(int)
         return months, 365.25 * _DAY / 12, lambda step: _months(step, wall)
-    if (wall.dayofweek < 5).all() and shortest < 2 * _DAY and moves.max() * scale > 2.5 * _DAY and len(times) > 5:
+    if (wall.day_of_week < 5).all() and shortest < 2 * _DAY and moves.max() * scale > 2.5 * _DAY and len(times) > 5:
         return np.busday_count(days[0], days), _DAY, pd.offsets.BusinessDay
     if len(np.unique(np.rint(moves * scale / _DAY))) > 2 and (inferred := _inferred(times, first, shortest)):
         return inferred
-    weekday = wall[0].dayofweek if wall.dayofweek.nunique() == 1 else None
+    weekday = wall[0].day_of_week if wall.day_of_week.nunique() == 1 else None
     return days.astype(int), _DAY, lambda n: pd.offsets.Day(n) if n % 7 else pd.offsets.Week(n // 7, weekday=weekday)
 
 
 def _inferred(times: pd.DatetimeIndex, first: np.ndarray, seconds: float) -> Any:
     """A rarer frequency that pandas knows, such as business hours or business month ends."""
-    freq = pd.infer_freq(times) if len(first) == 1 and len(times) > 5 else None
+    with warnings.catch_warnings(action="ignore"):  # its result is changing from a name to an offset; both will do
+        freq = times.freq or (pd.infer_freq(times) if len(first) == 1 and len(times) > 5 else None)
     return freq and (np.arange(len(times)), seconds, lambda _: pd.tseries.frequencies.to_offset(freq))
 
 

@@ -39,7 +39,7 @@ def read_long(table: Table, roles: Roles, continuous: bool = False) -> Dataset:
         grid = lay_out(times, unit, first, table.options, name)
         slots = grid.slots
         if roles.time:
-            timeline = replace(grid.timeline, starts=grid.timeline.starts.rename(table.original[roles.time[0]]))
+            timeline = replace(grid.timeline, starts=grid.timeline.starts.rename(table.original[roles.time[0]] or None))
     lengths = rows if slots is None else slots[first + rows - 1] + 1
     channels = _channel_names(table, roles, prefixes)
     advice = ""

@@ -21,6 +21,7 @@ class Table:
     decimal: str | None = None
     has_header: bool = True
     notes: list[str] = field(default_factory=list)
+    dates: pd.DatetimeIndex | None = None  # a frame's index, which knows its frequency; also the first column
 
     def __post_init__(self) -> None:
         if self.frame.empty:
@@ -78,7 +79,7 @@ def from_frame(frame: pd.DataFrame | pd.Series, options: ReadOptions, source: st
     """A pandas object as a table. An index that means something becomes columns."""
     if isinstance(frame, pd.Series):
         frame = frame.to_frame("value" if frame.name is None else frame.name)
-    index = frame.index
+    index, columns = frame.index, frame.columns
     if isinstance(frame.columns, pd.MultiIndex):
         frame = frame.set_axis(["_".join(map(str, parts)) for parts in frame.columns], axis=1)
     if index.nlevels == 2 and not any(index.names):
@@ -87,4 +88,5 @@ def from_frame(frame: pd.DataFrame | pd.Series, options: ReadOptions, source: st
         frame = frame.reset_index(drop=index.name is None or index.name in frame.columns)
     else:
         frame = frame.reset_index(names=[name or "" for name in frame.index.names])
-    return Table(source, frame.set_axis(pd.RangeIndex(1, len(frame) + 1)), options, options.decimal)
+    dates = index if isinstance(index, pd.DatetimeIndex) and index.name not in columns else None
+    return Table(source, frame.set_axis(pd.RangeIndex(1, len(frame) + 1)), options, options.decimal, dates=dates)

@@ -62,6 +62,8 @@ def read_times(table: Table, names: list[str]) -> tuple[pd.Index, float | None]:
 
 def _one_column(table: Table, name: str) -> tuple[pd.Index, float | None]:
     column = table.frame[name]
+    if table.dates is not None and name == table.names[0]:
+        return table.dates, 1.0
     if isinstance(column.dtype, pd.PeriodDtype):
         column = column.dt.to_timestamp()
     if column.dtype.kind == "M":
@@ -83,7 +85,7 @@ def _from_numbers(values: np.ndarray, name: str) -> tuple[pd.Index, float | None
     """Numbers, or the dates that they stand for: Unix time, 20240131, or a spreadsheet's day count."""
     low, high, unit = values.min(), values.max(), time_unit(name)
     for code, seconds in {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}.items():
-        if 6e8 < low * seconds and high * seconds < 4e9 and unit in (None, seconds) and role_of(name) != "counter":
+        if low * seconds > 6e8 and high * seconds < 4e9 and unit in (None, seconds) and role_of(name) != "counter":
             if values.dtype.kind == "f":
                 values, code = np.rint(values * (seconds * 1e6)).astype("int64"), "us"
             return pd.DatetimeIndex(values.astype(f"datetime64[{code}]")), 1.0

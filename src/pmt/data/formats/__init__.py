@@ -49,7 +49,7 @@ def split_name(path: Path) -> tuple[str, str]:
 
 
 def read_file(path: Path, options: ReadOptions, as_text: bool = False) -> Table | Dataset:
-    """Read one file, and with `as_text` keep delimited cells as typed. Whatever is wrong with it becomes an `InputError`."""
+    """Read one file; with `as_text`, delimited cells stay as typed. Any fault becomes an `InputError`."""
     if not path.is_file():
         raise InputError(f"There is no file {path}. Check the path.")
     suffix = split_name(path)[1]

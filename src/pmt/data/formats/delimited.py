@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import IO, Any
 
 import fsspec
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -26,6 +27,7 @@ from pmt.data.table import Table
 from pmt.errors import InputError
 
 _KEY = pa.dictionary(pa.int32(), pa.string())
+_TEXTS = (_KEY, pa.string())
 _NULLS = [spelling for word in cells.MISSING for spelling in (word, word.upper())] + ["NaN", "None"]
 
 
@@ -53,8 +55,8 @@ def read_delimited(path: Path, options: ReadOptions, text_only: bool = False) ->
         return Table(path.name, pd.DataFrame(), options)
 
     frame = None
-    if separator != " " and not text_only:
-        frame = _read_clean(path, header, separator, decimal or ".", _types(header, body, decimal, options), options)
+    if separator != " " and separator.isascii() and options.encoding is None and not text_only:
+        frame = _read_clean(path, header.skip, separator, decimal or ".", _types(header, body, decimal, options))
     if frame is None:
         frame = _read_ragged(path, header, separator, encoding)
     return Table(path.name, frame.set_axis(header.names, axis=1), options, decimal, header.found, header.notes)
@@ -70,14 +72,13 @@ def _separator(lines: list[str], decimal: str | None) -> str:
     """The first separator that splits most lines. Commas come late, as they also stand inside numbers."""
     lines = [line for line in lines if line.strip()]
     body = lines[len(lines) // 2 :]
+    one_name = bool(lines) and not is_value(lines[0].strip()) and not re.search("[,;\t]", lines[0])
+    if (one_name or decimal == ",") and all(re.fullmatch(r"[-+]?\d+(,\d+)?", line.strip()) for line in lines[1:]):
+        return ";"  # one column, with decimal commas
     for separator in "\t;|,":
-        if 2 * sum(separator in line for line in body) <= len(body):
-            continue
-        if 2 * sum(len(row) > 1 for row in _split(body, separator)) <= len(body):
-            continue
-        one_name = separator == "," and not is_value(lines[0].strip()) and "," not in lines[0]
-        numbers = all(re.fullmatch(r"[-+]?\d+(,\d+)?", line.strip()) for line in lines[1:])
-        return ";" if numbers and (one_name or decimal == ",") else separator  # one column with decimal commas
+        holding = [line for line in body if separator in line]
+        if 2 * sum(len(row) > 1 for row in _split(holding, separator)) > len(body):  # and not only within quotes
+            return separator
     widths = Counter(sum(map(is_value, line.split())) for line in body if ":" not in line)
     return " " if widths and widths.most_common(1)[0][0] > 1 else ","
 
@@ -109,38 +110,47 @@ def _casts(sample: list[str], to: pa.DataType) -> bool:
     return True
 
 
-def _read_clean(
-    path: Path, header: Header, separator: str, decimal: str, types: list[pa.DataType], options: ReadOptions
-) -> pd.DataFrame | None:
-    """Parse straight into `types`, on all cores. None if some row or cell does not fit them."""
+def _read_clean(path: Path, skip: int, separator: str, decimal: str, types: list[pa.DataType]) -> pd.DataFrame | None:
+    """Parse UTF-8 straight into `types`, on all cores. None if some row or cell does not fit them.
+
+    Numbers go block by block into one buffer a column, so the file is never in memory beside its values.
+    """
     names = [str(column) for column in range(len(types))]
     # Without a key or a time, a row of "NA" would look like an empty row and be dropped.
     nulls = _NULLS if any(kind != pa.float64() for kind in types) else [""]
-    try:
-        with open_bytes(path) as file:
-            table = pyarrow.csv.read_csv(
-                file,
-                pyarrow.csv.ReadOptions(
-                    column_names=names,
-                    skip_rows=header.skip,
-                    encoding=options.encoding or "utf8",
-                    block_size=max(1 << 22, 512 * len(names)),
-                ),
-                pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
-                pyarrow.csv.ConvertOptions(
-                    column_types=dict(zip(names, types, strict=True)), null_values=nulls, decimal_point=decimal
-                ),
-            )
-    except pa.ArrowInvalid:
-        return None
-    rows: Any = pd.RangeIndex(header.skip + 1, header.skip + 1 + len(table))
-    typed = [column for column in table.columns if column.type not in (_KEY, pa.string())]
-    if all(column.null_count for column in typed):
-        empty = (c.is_null() if c.type not in (_KEY, pa.string()) else pc.equal(c, "") for c in table.columns)
-        filled = pc.invert(reduce(pc.and_, empty))
-        table, rows = table.filter(filled), rows[filled.to_numpy()]
-    del typed
-    return table.to_pandas(split_blocks=True, self_destruct=True).set_axis(rows)
+    parse = pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False)
+    convert = pyarrow.csv.ConvertOptions(
+        column_types=dict(zip(names, types, strict=True)), null_values=nulls, decimal_point=decimal
+    )
+    piece = max(1 << 20, 1024 * len(names))
+    stores: list[Any] = [[] if kind in _TEXTS else bytearray() for kind in types]
+    last, empty = skip, []
+    with open_bytes(path) as file:
+        while block := file.read(16 * piece) + file.readline():
+            how = pyarrow.csv.ReadOptions(column_names=names, skip_rows=skip * (last == skip), block_size=piece)
+            try:
+                table = pyarrow.csv.read_csv(pa.py_buffer(block), how, parse, convert)
+            except pa.ArrowInvalid:
+                return None
+            first, last = last + 1, last + len(table)
+            if all(column.null_count or column.type in _TEXTS for column in table.columns):
+                blank = reduce(pc.and_, (pc.equal(c, "") if c.type in _TEXTS else c.is_null() for c in table.columns))
+                empty.extend(first + np.flatnonzero(blank.to_numpy()))
+                table = table.filter(pc.invert(blank))
+            for store, column in zip(stores, table.columns, strict=True):
+                if column.type == pa.int64() and column.null_count:
+                    return None
+                store.extend(column.chunks if column.type in _TEXTS else column.to_numpy().view(np.uint8).data)
+    columns = {
+        name: pa.chunked_array(store, kind).to_pandas()
+        if kind in _TEXTS
+        else np.frombuffer(store, pa.array([], kind).to_numpy().dtype)
+        for name, store, kind in zip(names, stores, types, strict=True)
+    }
+    del stores
+    pa.default_memory_pool().release_unused()
+    rows = pd.RangeIndex(skip + 1, last + 1)
+    return pd.DataFrame(columns, copy=False).set_axis(rows.drop(empty) if empty else rows)
 
 
 def _read_ragged(path: Path, header: Header, separator: str, encoding: str) -> pd.DataFrame:

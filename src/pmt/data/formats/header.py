@@ -10,6 +10,7 @@ from pmt.errors import InputError
 
 SAMPLE_ROWS = 120
 _VALUE = re.compile(r"[-+−]?[.,]?\d[-+\d.,:/eETZ \u00a0]*(?:[AP]M)?")  # a number, a date or a time
+_DATED = re.compile(r"\d[-/:]\d|\d\.\d\d?\.\d")
 
 
 def is_value(cell: str) -> bool:
@@ -26,62 +27,70 @@ class Header:
 
 def find_header(rows: list[list[str]], stated: int | None) -> Header:
     """The header of a table that begins with `rows` (stripped text). `stated` is the user's --header."""
-    filled = [row for row in rows if any(row)]
-    body = filled[len(filled) // 2 :]
-    width = max(map(len, body), default=0)
-    padded = [row + [""] * (width - len(row)) for row in rows]
     if stated is not None and not 0 <= stated <= len(rows):
         raise InputError(f"--header is {stated}; expected a row from 1 to {len(rows)}, or 0 for none.")
-    at = _header_row(padded, body, width) if stated is None else stated - 1
+    filled = [row for row in rows if any(row)]
+    body = filled[len(filled) // 2 :][-12:]
+    width = max(map(len, body), default=0)
+    padded = [row + [""] * (width - len(row)) for row in rows]
+    counts = Counter(column for row in body for column, cell in enumerate(row) if is_value(cell))
+    blanks = Counter(column for row in body for column, cell in enumerate(row) if cell.lower() in MISSING)
+    values = [column for column in range(width) if 2 * counts[column] > len(body) - blanks[column]]
+    at = _header_row(padded, values, body) if stated is None else stated - 1
     if at < 0:
-        return Header([str(column + 1) for column in range(max(map(len, rows), default=0))], False, 0, [])
+        start = next((at for at, row in enumerate(padded) if any(is_value(row[column]) for column in values)), 0)
+        start = start if stated is None and len(values) > 1 else 0
+        notes = [f"The data begins in row {start + 1}; the rows above are left out."] * any(map(any, rows[:start]))
+        return Header([str(column + 1) for column in range(max(map(len, rows), default=0))], False, start, notes)
 
     names, skip = rows[at], at + 1
-    if len(names) == width - 1 and all(len(row) == width and row[-1] for row in body):
+    width = min(map(len, body), default=0)  # a single longer row is a fault, and not a column without a name
+    if len(names) == width - 1 and any(row[width - 1] for row in body):
         names = ["", *names]  # R writes no name above its row names
-    notes = [f"The column names are in row {skip}; the rows above are left out."] if any(map(any, rows[:at])) else []
-    below = [cell for row in rows[skip : skip + 1] for cell in row if cell.lower() not in MISSING]
-    if len(rows) > skip + 1 and _are_units(rows[skip], below, body):
+    notes = [f"The column names are in row {skip}; the rows above are left out."] * any(map(any, rows[:at]))
+    if len(rows) > skip + 1 and _are_units(padded[skip], values, padded[skip + 1 :]):
         skip += 1
         notes.append(f"Row {skip} is read as units and left out.")
     return Header(names + [""] * (width - len(names)), True, skip, notes)
 
 
-def _value_columns(body: list[list[str]], width: int) -> list[int]:
-    counts = Counter(column for row in body[-12:] for column, cell in enumerate(row) if is_value(cell))
-    return [column for column in range(width) if 2 * counts[column] > len(body[-12:])]
+def _words(row: list[str], values: list[int]) -> list[str]:
+    """The text that a row has in the columns of numbers."""
+    return [row[column] for column in values if not is_value(row[column]) and row[column].lower() not in MISSING]
 
 
-def _are_units(row: list[str], words: list[str], body: list[list[str]]) -> bool:
-    over_values = [column for column in _value_columns(body, len(row)) if row[column] in words]
-    like_data = any(len(other) > 0 and other is not row and row[0] and other[0] == row[0] for other in body)
-    return len(row) > 1 and bool(over_values) and not like_data and not any(map(is_value, words))
+def _are_units(row: list[str], values: list[int], later: list[list[str]]) -> bool:
+    like_data = any(map(is_value, row)) or (row[0] and any(other[0] == row[0] for other in later))
+    marked = any(row[column] == "-" or row[column].startswith("[") for column in values)
+    return not like_data and (marked or (len(row) > 1 and bool(_words(row, values))))
 
 
-def _header_row(rows: list[list[str]], body: list[list[str]], width: int) -> int:
-    """The row above the data with the most words over columns of numbers, and the most usual names; or -1."""
-    values = _value_columns(body, width)
-    best, best_score = -1, 0
+def _header_row(rows: list[list[str]], values: list[int], body: list[list[str]]) -> int:
+    """The row above the data with the most names over columns of numbers, and the most usual names; or -1."""
+    width = max((sum(map(bool, row)) for row in body), default=0)
+    undated = [column for column in values if not any(column < len(row) and _DATED.search(row[column]) for row in body)]
+    best, best_score, named = -1, 0, False
     for at, row in enumerate(rows):
-        later = rows[at + 1 :]
+        if 2 * sum(map(bool, row)) <= width and row[:1] != [""] and not any(is_value(row[c]) for c in values):
+            continue  # a title
         usual = sum(
-            bool(cell and role_of(cell)) and not any(other[column : column + 1] == [cell] for other in later)
+            bool(cell and role_of(cell)) and not any(other[column : column + 1] == [cell] for other in rows[at + 1 :])
             for column, cell in enumerate(row)
         )
-        cells = [row[column] for column in values]
-        counted = _counts_up(cells) and not any(_counts_up([other[c] for c in values]) for other in later[:1])
-        words = {cell for cell in cells if not is_value(cell) and cell.lower() not in MISSING}
-        if any(cells) and not (words or usual or counted) and 2 * sum(map(bool, cells)) > len(cells):
+        numbers = [row[column] for column in values if is_value(row[column])]
+        below = [other[column] for other in rows[at + 1 : at + 2] for column in values]
+        counted = len(numbers) * (_counts_up(numbers) and (usual > 0 or not (named or _counts_up(below))))
+        names = len(set(_words(row, values))) + sum(bool(_DATED.search(row[column])) for column in undated) + counted
+        if not usual and len(numbers) > 2 * names and 2 * len(numbers) > len(values):
             break  # the data has begun
-        score = len(words) + usual + counted * len(cells)
-        if not values and any(row):
-            score += len(set(row) - {""})
+        score = usual + (names if values else sum(cell != "" and not is_value(cell) for cell in row))
         if score > best_score or (score and score == best_score and width == 1):
-            best, best_score = at, score
+            best, best_score, named = at, score, usual > 0 and len(numbers) > 2
     return best
 
 
 def _counts_up(cells: list[str]) -> bool:
-    """Whether cells are the column names 0, 1, 2, ... or 1, 2, 3, ..."""
-    cells = cells[1:] if cells[:1] == [""] else cells
-    return len(cells) > 1 and any(cells == [str(first + at) for at in range(len(cells))] for first in (0, 1))
+    """Whether cells are column names such as 0, 1, 2, ... or 2019, 2020, 2021, ..."""
+    if len(cells) < 2 or cells[0] not in ("0", "1", *map(str, range(1900, 2100))):
+        return False
+    return cells == [str(int(cells[0]) + at) for at in range(len(cells))]

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import pandas as pd
-from python_calamine import CalamineWorkbook
 
 from pmt.data import cells
 from pmt.data.formats.header import SAMPLE_ROWS, find_header
@@ -14,17 +13,17 @@ from pmt.errors import InputError
 
 def read_workbook(path: Path, options: ReadOptions) -> Table:
     """Read the sheet that --sheet names, or the only one that holds numbers."""
-    with path.open("rb") as file:
-        book = CalamineWorkbook.from_filelike(file)
-    names = [name for name in book.sheet_names if options.sheet is None or name.casefold() == options.sheet.casefold()]
-    sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names}
+    book = pd.read_excel(path, sheet_name=None, header=None, dtype=object, na_filter=False, engine="calamine")
+    wanted = [name for name in book if options.sheet is None or name.casefold() == options.sheet.casefold()]
+    sheets = {name: book[name].to_numpy().tolist() for name in wanted}
     filled = [name for name, rows in sheets.items() if rows]
     if len(filled) > 1:
-        filled = [name for name in filled if sum(any(isinstance(c, float) for c in row) for row in sheets[name]) > 1]
+        filled = [
+            name for name in filled if sum(any(isinstance(c, int | float) for c in row) for row in sheets[name]) > 1
+        ]
     if len(filled) != 1:
         raise InputError(
-            f"{path.name} has the sheets {cells.quoted(book.sheet_names)}; expected one with data. "
-            "Choose it with --sheet."
+            f"{path.name} has the sheets {cells.quoted(book)}; expected one with data. Choose it with --sheet."
         )
     rows = sheets[filled[0]]
     sample = rows[: SAMPLE_ROWS + (options.header or 0)]

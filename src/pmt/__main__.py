@@ -1,0 +1,5 @@
+"""`python -m pmt`."""
+
+from pmt.cli import main
+
+raise SystemExit(main())

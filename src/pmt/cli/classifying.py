@@ -1,0 +1,150 @@
+"""The work of `pmt classify`: from a file to predictions, an accuracy estimate, a model and a report."""
+
+import shlex
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import pmt
+from pmt.cli import labelling
+from pmt.cli.options import Reading, Training
+from pmt.cli.output import claim, say, show, staged, write_table
+from pmt.cli.running import encoder_of, estimator_settings, load_model, read_data
+from pmt.data.dataset import Dataset
+from pmt.data.describing import summary
+from pmt.data.labels import labels_as_text
+from pmt.errors import InputError
+
+SUGGESTIONS = 20
+POOL = 4000  # unlabelled series that the suggestions are chosen among
+FILES = ("predictions.csv", "label_next.csv", "report.html", "model", "windows.csv")
+
+
+def run(
+    path: Path, reading: Reading, training: Training, out: Path, fraction: float | None, force: bool, as_json: bool
+) -> None:
+    claim([out / name for name in FILES], force, [path, *(reading.labels or [])])
+    earlier = training.encoder and load_model(training.encoder, training.device)
+    data = read_data(path, reading, earlier)
+    given = labelling.training_labels(data, fraction, training.seed)
+    labelling.check_classes(data, given)
+    if labelling.are_quantities(labels_as_text(data)):
+        raise InputError(f"The labels of {data.source} are quantities; expected classes. Use `pmt fit --task regress`.")
+    train, labelled = labelling.in_training(data), np.flatnonzero(pd.notna(given))
+    tell = (lambda *lines: None) if training.quiet else say
+    tell(f"Read {len(data):,} {'windows' if data.windows else 'series'}; fitting on {len(labelled):,} labels.")
+
+    from pmt.cli.surveying import survey  # slow to import, so after the checks
+    from pmt.report.classification import classification_page
+
+    with estimator_settings(training, out, force) as settings:
+        model = pmt.PMTClassifier(encoder=earlier and encoder_of(earlier), **settings)
+        model.fit(data if train.all() else data.take(train), given[train])
+        model.save(out / "model")
+
+    tell("Labelling, and estimating the accuracy.")
+    pool = np.random.default_rng(training.seed).permutation(_unlabelled(data, given))[:POOL]
+    seen = survey(model, data, np.append(labelled, pool), training.seed)
+    known, unknown = np.split(seen.features, [len(labelled)])
+    estimate, name = _estimate(model, data, given, known, model.classes_[seen.probabilities.argmax(1)], training.seed)
+    cases = labelling.case_table(data, model.classes_, seen.probabilities, seen.novel, given)
+    answers = cases
+    if data.windows:
+        kept = given if fraction is None and data.is_test is None else None
+        answers = labelling.answer_table(data, model.classes_, seen.probabilities, seen.novel, kept)
+    asked = _suggestions(model, data, pool, unknown)
+    to_label = cases.loc[asked, :"confidence"].rename(columns={"label": "suggested"})
+    to_label.insert(to_label.columns.get_loc("suggested"), "label", "")
+
+    tell("Writing the report.")
+    example = int(labelled[0])
+    page = classification_page(
+        data,
+        cases,
+        answers,
+        estimate,
+        seen.reduced,
+        to_label,
+        _next_command(path, reading, out),
+        model.encoder_.history_,
+        (example, model.encoder_.encode(data.take([example]).X), model.encoder_.geometry_),
+    )
+    with staged(out) as scratch:
+        write_table(answers, scratch / "predictions.csv")
+        write_table(to_label, scratch / "label_next.csv")
+        if data.windows:
+            write_table(cases, scratch / "windows.csv")
+        page.save(scratch / "report.html")
+
+    files = {
+        "predictions": "predictions.csv",
+        "label_next": "label_next.csv",
+        "report": "report.html",
+        "model": "model",
+    }
+    paths = {key: out / file for key, file in files.items()}
+    facts = {"Labelled": f"{len(data) - len(labelled):,} {'windows' if data.windows else 'series'}, "}
+    facts["Labelled"] += f"from {len(labelled):,} labels in {len(model.classes_):,} classes"
+    if estimate is None:
+        facts[name] = "unknown: label two separate examples of each class"
+    else:
+        facts[name] = f"{estimate.accuracy:.1%} (95% interval {estimate.low:.1%} to {estimate.high:.1%})"
+        facts |= {"Macro-F1": f"{estimate.macro_f1:.1%}", "Measured by": estimate.method}
+    facts |= {key.replace("_", " ").capitalize(): str(file) for key, file in paths.items()}
+    figures = estimate.summary() if estimate else {"accuracy": None}
+    show(facts, figures | {"labels_used": len(labelled), **paths, "data": summary(data)}, as_json)
+
+
+def _unlabelled(data: Dataset, given: np.ndarray) -> np.ndarray:
+    """The cases worth asking about. A window that touches a labelled stretch could contradict it."""
+    free = pd.isna(given) & labelling.in_training(data)
+    if (windows := data.windows) and windows.source.stretches is not None:
+        apart = windows.source.lengths.max() + 1
+        stretches = windows.source.stretches
+        starts, ends = (np.sort(stretches.series * apart + stretches[edge]) for edge in ("start", "end"))
+        begun = np.searchsorted(starts, windows.series * apart + windows.end)
+        free &= begun == np.searchsorted(ends, windows.series * apart + windows.start, "right")
+    return np.flatnonzero(free)
+
+
+def _suggestions(model: Any, data: Dataset, pool: np.ndarray, features: np.ndarray) -> list[int]:
+    """The cases to label next, no two of which overlap."""
+    wanted = min(len(pool), SUGGESTIONS * (2 if data.windows else 1))
+    chosen: list[int] = []
+    for case in pool[model.head_.suggest(features, wanted)] if wanted else []:
+        if (w := data.windows) is None or not any(
+            w.series[case] == w.series[other] and abs(w.start[case] - w.start[other]) < w.size for other in chosen
+        ):
+            chosen.append(int(case))
+    return chosen[:SUGGESTIONS]
+
+
+def _estimate(
+    model: Any, data: Dataset, given: np.ndarray, features: np.ndarray, predicted: np.ndarray, seed: int
+) -> tuple[Any, str]:
+    """The estimate and its name: on the test part, else on labels left undrawn, else by cross-validation."""
+    from pmt.tasks.estimate import cross_validate, score
+
+    truth, used = labels_as_text(data), pd.notna(given)
+    test = data.labelled & ~labelling.in_training(data)
+    if test.any():
+        groups = next((keys[test] for keys in data.groups.values()), None)
+        method = f"the file's test part, {test.sum():,} series"
+        return score(truth[test], predicted[test], method, groups), "Test accuracy"
+    hidden = data.labelled & ~used
+    if hidden.any() and not data.groups:
+        return score(truth[hidden], predicted[hidden], f"the {hidden.sum():,} labels not drawn"), "Held-out accuracy"
+    levels = {level: keys[used] for level, keys in data.groups.items()}
+    return cross_validate(model.new_head, features, given[used], levels, seed), "Estimated accuracy"
+
+
+def _next_command(path: Path, reading: Reading, out: Path) -> str:
+    """The command that adds a filled-in label_next.csv and reuses this run's encoder."""
+    words = ["pmt", "classify", str(path)]
+    for name, value in (asdict(reading) | {"window": None}).items():
+        for one in value if isinstance(value, list) else [] if value is None else [value]:
+            words += [f"--{name.replace('_', '-')}", str(one)]
+    return shlex.join([*words, "--labels", str(out / "label_next.csv"), "--encoder", str(out / "model")])

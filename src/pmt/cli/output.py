@@ -1,0 +1,102 @@
+"""Where results go: facts to standard output, progress to standard error, and files that overwrite nothing."""
+
+import json
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from pmt.data.cells import defuse
+from pmt.errors import InputError
+
+
+def say(*lines: str) -> None:
+    """Progress and remarks."""
+    for line in lines:
+        print(line, file=sys.stderr)
+
+
+def show(facts: dict[str, str], result: dict[str, Any], as_json: bool) -> None:
+    """Print `facts` for people, or `result` for scripts."""
+    if as_json:
+        print(json.dumps(result, indent=2, default=str))
+        return
+    width = max(map(len, facts))
+    for name, text in facts.items():
+        print(f"{name:<{width}}  {text}")
+
+
+def new_folder(stem: str) -> Path:
+    """The first of stem, stem-2, stem-3, ... that does not exist."""
+    names = (Path(stem if number == 1 else f"{stem}-{number}") for number in count(1))
+    return next(path for path in names if not path.exists())
+
+
+def claim(targets: Iterable[Path], force: bool, inputs: Iterable[Any] = ()) -> None:
+    """Refuse, before any work, targets that cannot be written or that would replace something."""
+    sources = [Path(source).resolve() for source in inputs if source]
+    for target in targets:
+        if any(source.is_relative_to(target.resolve()) for source in sources):
+            raise InputError(f"Writing {target} would overwrite an input of this command. Choose another --out.")
+        if not force and (any(target.iterdir()) if target.is_dir() else target.exists()):
+            raise InputError(f"{target} exists already. Choose another --out, or pass --force to overwrite it.")
+        if target.is_dir() and not all(part.suffix in (".json", ".safetensors") for part in target.iterdir()):
+            raise InputError(f"{target} is a folder with other files in it, which --force keeps. Choose another --out.")
+        home = next(folder for folder in target.absolute().parents if folder.exists())
+        try:
+            tempfile.TemporaryFile(dir=home).close()
+        except OSError as error:
+            raise InputError(f"Cannot write {target} ({home}: {error.strerror}). Choose another --out.") from None
+
+
+@contextmanager
+def staged(folder: Path) -> Iterator[Path]:
+    """A scratch folder whose files move into `folder` once all are written, so that a failure replaces nothing."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder, prefix=".pmt-") as scratch:
+        yield Path(scratch)
+        for path in list(Path(scratch).iterdir()):
+            shutil.move(path, folder / path.name)
+
+
+def claim_table(out: Path | None, force: bool, inputs: Iterable[Any], suffixes: tuple[str, ...] = ()) -> None:
+    """`claim` for the --out of `emit_table`."""
+    if out is None:
+        return
+    allowed = (".csv", ".parquet", *suffixes)
+    if out.suffix.lower() not in allowed:
+        raise InputError(f"--out is {out}; expected a file name that ends in {', '.join(allowed)}.")
+    claim([out], force, inputs)
+
+
+def write_table(frame: pd.DataFrame, path: Path) -> None:
+    """Parquet, or CSV in which no text is a formula to a spreadsheet."""
+    if path.suffix.lower() == ".parquet":
+        frame.to_parquet(path, index=False)
+    else:
+        _defused(frame).to_csv(path, index=False)
+
+
+def emit_table(frame: pd.DataFrame, out: Path | None, as_json: bool) -> None:
+    """Write a table to `out`, or print it as CSV or JSON."""
+    if out is not None:
+        with staged(out.parent) as scratch:
+            write_table(frame, scratch / out.name)
+        show({"Wrote": f"{out} ({len(frame):,} rows)"}, {"out": out, "rows": len(frame)}, as_json)
+    elif as_json:
+        print(frame.to_json(orient="records", date_format="iso", date_unit="us"))
+    else:
+        _defused(frame).to_csv(sys.stdout, index=False)
+
+
+def _defused(frame: pd.DataFrame) -> pd.DataFrame:
+    def safe(cell: Any) -> Any:
+        return defuse(cell) if isinstance(cell, str) else cell
+
+    return frame.apply(lambda column: column.map(safe) if column.dtype.kind == "O" else column).rename(columns=safe)
