@@ -5,6 +5,8 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor, nn
 
+from pmt.nn.signal import continuous, observed
+
 TAPS = 9
 _MIXES = 12  # more channels than this are mixed down, differently at each dilation
 
@@ -13,14 +15,13 @@ class FilterBank(nn.Module):
     """Each filter reads nine taps of one or a few channels, or of their first difference, against a threshold.
 
     Responses are in units of the threshold's softness: `response.clamp(0, 1)` says whether it is exceeded, yet
-    stays continuous, so that rounding cannot flip it. `gain` turns a response into units of its spread.
+    stays continuous, so that rounding cannot flip it.
     """
 
     mix: Tensor
     weight: Tensor
-    gain: Tensor
 
-    def __init__(self, channels: int, filters: int, span: int, causal: bool, dilations: int = 8) -> None:
+    def __init__(self, channels: int, filters: int, span: int, causal: bool, dilations: int) -> None:
         super().__init__()
         widest = max(1, (span - 2) // (TAPS - 1))
         self.dilations = sorted({round(widest ** (i / (dilations - 1))) for i in range(dilations)})
@@ -31,7 +32,6 @@ class FilterBank(nn.Module):
         self.filters = groups * count
         self.register_buffer("mix", _draw_mixes(groups, inputs, channels))
         self.register_buffer("weight", _draw_filters(groups, inputs, count))  # [groups, taps + 1, count]
-        self.register_buffer("gain", torch.ones(groups, count))
 
     def taps(self, x: Tensor, group: int, counted: Tensor) -> Tensor:
         """Gather what the filters of one dilation read at each sample: [taps + 1, B·T].
@@ -53,8 +53,9 @@ class FilterBank(nn.Module):
             yield (self.taps(x, group, counted).T @ weight).relu_().unflatten(0, counted.shape)
 
     @torch.no_grad()
-    def calibrate(self, x: Tensor, counted: Tensor) -> None:
-        """Put each threshold at a random quantile of its filter's responses to `x`."""
+    def calibrate(self, x: Tensor) -> None:
+        """Put each threshold at a random quantile of its filter's responses to the series `x` [B, C, T]."""
+        x, counted = continuous(x, *self.context), observed(x)
         places = counted.flatten().nonzero()[:, 0]
         places = places[torch.randperm(len(places))[:4096]]
         for group, weight in enumerate(self.weight):
@@ -63,10 +64,8 @@ class FilterBank(nn.Module):
             level = torch.rand(len(ordered), 1) * 0.96 + 0.02
             low, high = ordered.gather(1, ((level + torch.tensor([-0.02, 0.02])) * (len(places) - 1)).long()).T
             spread = ordered.std(-1, correction=0).clamp(min=1e-2)
-            softness = torch.maximum(high - low, 0.01 * spread)
             weight[-1] = -low
-            weight /= softness
-            self.gain[group] = softness / spread
+            weight /= torch.maximum(high - low, 0.01 * spread)
 
 
 def _draw_mixes(groups: int, inputs: int, channels: int) -> Tensor:
@@ -78,9 +77,9 @@ def _draw_mixes(groups: int, inputs: int, channels: int) -> Tensor:
 
 def _draw_filters(groups: int, inputs: int, count: int) -> Tensor:
     taps = torch.randn(groups, inputs, TAPS, count)
-    level_blind = torch.rand(groups, 1, 1, count) < 0.85
+    level_blind = torch.rand(groups, 1, 1, count) < 0.7
     taps = taps - level_blind * taps.mean(2, keepdim=True)
-    used = (2 ** (torch.rand(groups, 1, count) * 2)).floor()
+    used = (2 ** (torch.rand(groups, 1, count) * 3)).floor()  # 1 to 7 inputs a filter, mostly few
     taps = taps * (torch.rand(groups, inputs, count).argsort(1) < used)[:, :, None]
     taps = taps.flatten(1, 2)
     return torch.cat([taps / taps.norm(dim=1, keepdim=True), torch.zeros(groups, 1, count)], 1)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import Literal
 
-from pmt.errors import InputError
+from pmt.errors import require
 
 _LEAST = {"neighbours": 0}
 
@@ -35,21 +35,13 @@ class Geometry:
         for name, kind in self.__annotations__.items():
             value, least = getattr(self, name), _LEAST.get(name, 1)
             if kind is int:
-                if not isinstance(value, Integral) or value < least:
-                    raise InputError(f"{name} is {value!r}; expected a whole number of at least {least}.")
-                object.__setattr__(self, name, int(value))
-        if self.tokenizer not in ("bank", "conv"):
-            raise InputError(f"tokenizer is {self.tokenizer!r}; expected 'bank' or 'conv'.")
-        if not 0 <= self.dropout < 1:
-            raise InputError(f"dropout is {self.dropout}; expected at least 0 and less than 1.")
-        if self.stride > self.window:
-            raise InputError(f"stride is {self.stride}, which would skip tokens; use at most window={self.window}.")
-        if self.shifted and (self.stride != self.window or self.window < 2):
-            raise InputError(
-                f"window is {self.window} and stride {self.stride}; shifted=True needs them equal and at least 2."
-            )
-        if self.width % (2 * self.heads):
-            raise InputError(f"width is {self.width}; with {self.heads} heads use a multiple of {2 * self.heads}.")
+                require(isinstance(value, Integral) and value >= least, name, value, f"a whole number from {least} up")
+        require(self.tokenizer in ("bank", "conv"), "tokenizer", self.tokenizer, "'bank' or 'conv'")
+        require(0 <= self.dropout < 1, "dropout", self.dropout, "at least 0 and less than 1")
+        require(self.stride <= self.window, "stride", self.stride, f"at most {self.window}, so as not to skip tokens")
+        require(not self.width % (2 * self.heads), "width", self.width, f"a multiple of 2 × {self.heads} heads")
+        if self.shifted:
+            require(self.stride == self.window > 1, "stride", self.stride, "the window, of 2 or more, when shifted")
 
     def token_count(self, samples: int) -> int:
         return -(-samples // self.patch)

@@ -22,6 +22,11 @@ class Scaler(nn.Module):
         return scaled.float().asinh() * _LINEAR
 
 
+def observed(x: Tensor) -> Tensor:
+    """1 at the samples [B, T] where any channel of `x` has a value, and 0 elsewhere."""
+    return (~x.isnan()).any(1).to(x.dtype)
+
+
 def hold_last(x: Tensor, held: Tensor) -> Tensor:
     """Fill each NaN of [B, C, T] with the last value before it, and those before any value with `held` [B, C, 1]."""
     seen = ~x.isnan()

@@ -66,17 +66,16 @@ class BankTokenizer(Tokenizer):
         self.from_samples = nn.Linear(geometry.channels * geometry.patch, hidden, bias=False)
 
     def calibrate(self, x: Tensor) -> None:
-        self.bank.calibrate(continuous(x, *self.context), (~x.isnan()).any(1).to(x.dtype))
+        self.bank.calibrate(x)
 
     def features(self, x: Tensor) -> Tensor:
         (before, after), patch = self.context, self.geometry.patch
         samples = x[..., before : x.shape[-1] - after]
         with torch.autocast(x.device.type, enabled=False):
             spans = (r.unflatten(1, (-1, patch)) for r in self.bank.responses(x, torch.ones_like(samples[:, 0])))
-            pooled = torch.cat([part for r in spans for part in (r.mean(2), r.amax(2))], -1)
-            pooled = torch.log1p(pooled * (4 * self.bank.gain).repeat(1, 2).flatten())
+            pooled = torch.cat([part for r in spans for part in (r.mean(2), r.amax(2))], -1).log1p_()
         patches = samples.unflatten(-1, (-1, patch)).transpose(1, 2).flatten(2)
-        return self.from_bank(pooled - 0.7) + self.from_samples(patches)
+        return self.from_bank(pooled - 1) + self.from_samples(patches)
 
 
 TOKENIZERS = {"conv": ConvTokenizer, "bank": BankTokenizer}

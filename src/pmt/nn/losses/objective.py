@@ -6,6 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from pmt.errors import require
 from pmt.nn.geometry import Geometry
 from pmt.nn.losses.hgcl import any_in_window, hgcl
 from pmt.nn.losses.icl import icl
@@ -29,6 +30,11 @@ class LossSettings:
     window_temperature: float = 0.14
     hgcl_negatives: int = 128
     pcl_negatives: int = 512
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            may_be_zero = name.endswith("weight")
+            require(value >= 0 if may_be_zero else value > 0, name, value, "a positive number")
 
 
 class Objective(nn.Module):

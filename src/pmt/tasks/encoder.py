@@ -1,0 +1,138 @@
+"""`PMTEncoder`: pretraining without labels, and embeddings at three scales."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import torch
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from pmt.data.collection import Collection
+from pmt.errors import InputError
+from pmt.nn import PMT, Geometry
+from pmt.tasks.base import PMTEstimator, collect, parameters
+from pmt.tasks.features.featurizer import Featurizer, LazyFeatures, padded_batches
+from pmt.tasks.features.pooling import row_counts
+from pmt.tasks.heads.selection import choose
+from pmt.training.calibration import calibrate
+from pmt.training.checkpoint import Checkpoint
+from pmt.training.devices import pick_device
+from pmt.training.loop import pretrain
+from pmt.training.recipe import Recipe, choose_recipe
+from pmt.training.trainer import Trainer, own_generators
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """Rows past a case's own counts are NaN."""
+
+    tokens: np.ndarray  # (cases, tokens, width)
+    memory: np.ndarray  # (cases, windows, slots, width)
+    summary: np.ndarray  # (cases, width)
+    n_tokens: np.ndarray
+    n_windows: np.ndarray
+
+
+@parameters
+class PMTEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PMTEstimator):
+    """Pretrains the Progressive Memory Transformer on unlabelled series.
+
+    `X` is (cases, channels, time), (cases, time), a list of (channels, time) arrays, or what `pmt.read` returns.
+    NaN is a missing value. After `fit`: `history_` (one record a step), `geometry_`, `recipe_`, `network_` (the
+    `pmt.nn.PMT`) and `feature_groups_` (the columns of `transform`).
+    """
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        series, device = collect(X), pick_device(self.device)
+        length = int(np.quantile(series.lengths, 0.75))
+        recipe = choose_recipe(self.preset, series.channels, length, len(series), self._overrides())
+        crops = series.crops(recipe.schedule.span)
+        if len(crops) < 2:
+            raise InputError(
+                f"X has 1 sample (one series of length {length}); pretraining contrasts at least 2. "
+                "Pass more series, or cut this one into windows."
+            )
+        checkpoint = None if self.checkpoint_dir is None else Checkpoint(self.checkpoint_dir)
+        seed = self._seed()
+        if checkpoint and self.random_state is None and (saved := checkpoint.read()):
+            seed = saved[1]["seed"]
+
+        rng = np.random.default_rng(seed)
+        with own_generators(seed, device):
+            network = PMT(recipe.geometry)
+            sample = calibrate(network, crops, rng)
+            featurizer = Featurizer(network, recipe.schedule.span)
+            featurizer.banks.calibrate(sample, network.scaler)
+            trainer = Trainer(network, recipe, crops, seed, device)
+            history = pretrain(trainer, self.max_time, checkpoint, self.verbose)
+        network.zero_grad()
+        featurizer.to(device).eval().standardise(series if len(series) > 1 else crops, rng)
+        self._note_input(X, series)
+        self.featurizer_, self.recipe_, self.history_, self.seed_ = featurizer, recipe, history, seed
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        """One float32 vector a series, centred on the series given to `fit`: (cases, features)."""
+        series = self._series(X)
+        return self.featurizer_(series)
+
+    @torch.inference_mode()
+    def encode(self, X: Any) -> Encoding:
+        """The network's own outputs: tokens, memory and summary."""
+        series, g, network = self._series(X), self.geometry_, self.network_
+        n_tokens, n_windows = (np.array(counts) for counts in row_counts(g, series.lengths.tolist()))
+        tokens = np.empty((len(series), n_tokens.max(), g.width), np.float32)
+        memory = np.empty((len(series), n_windows.max(), g.slots, g.width), np.float32)
+        summary = np.empty((len(series), g.width), np.float32)
+        for rows, raw, lengths in padded_batches(series, network):
+            output = network(network.scaler(raw), lengths if np.ptp(series.lengths[rows]) else None)
+            tokens[rows, : output.tokens.shape[1]] = output.tokens.cpu().numpy()
+            memory[rows, : output.memory.shape[1]] = output.memory.cpu().numpy()
+            summary[rows] = output.summary.cpu().numpy()
+        tokens[np.arange(tokens.shape[1]) >= n_tokens[:, None]] = np.nan
+        memory[np.arange(memory.shape[1]) >= n_windows[:, None]] = np.nan
+        return Encoding(tokens, memory, summary, n_tokens, n_windows)
+
+    def suggest(self, X: Any, n: int) -> np.ndarray:
+        """The indices of the `n` series to label first, best first."""
+        series = self._series(X)
+        return choose(LazyFeatures(self.featurizer_, series), n, self.seed_)
+
+    @property
+    def network_(self) -> PMT:
+        return self.featurizer_.network
+
+    @property
+    def geometry_(self) -> Geometry:
+        return self.recipe_.geometry
+
+    @property
+    def feature_groups_(self) -> dict[str, slice]:
+        return self.featurizer_.groups
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.featurizer_.mean)
+
+    def _series(self, X: Any) -> Collection:
+        check_is_fitted(self)
+        return self._checked_input(X, self.geometry_.channels)
+
+    def _state(self) -> dict[str, Any]:
+        if not hasattr(self, "featurizer_"):  # the parameter of a classifier
+            return {}
+        weights = {name: value.cpu().numpy() for name, value in self.featurizer_.state_dict().items()}
+        return super()._state() | {"featurizer_": weights, "recipe_": self.recipe_.to_dict()}
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        recipe, device = Recipe.from_dict(state["recipe_"]), pick_device(self.device)
+        with own_generators(0, device):
+            featurizer = Featurizer(PMT(recipe.geometry), recipe.schedule.span)
+        featurizer.load_state_dict({name: torch.from_numpy(value) for name, value in state["featurizer_"].items()})
+        super()._restore(state | {"featurizer_": featurizer.to(device).eval(), "recipe_": recipe})
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags

@@ -1,0 +1,1 @@
+"""One fixed-length vector a series: what `transform` returns, and what the heads read."""

@@ -1,0 +1,58 @@
+"""Statistics of two wide, frozen filter banks over a whole series.
+
+One reads the series as the network does, so level and scale count. The other reads each series standardised by
+itself, so that shapes can be told apart among series whose amplitudes differ by orders of magnitude.
+"""
+
+import torch
+from torch import Tensor, nn
+
+from pmt.nn.bank import FilterBank
+from pmt.nn.signal import Scaler, continuous, observed
+from pmt.tasks.features.pooling import trend_weights
+
+_CACHE_CELLS = 1 << 20  # responses computed at a time
+
+
+class WideBanks(nn.Module):
+    def __init__(self, channels: int, span: int) -> None:
+        super().__init__()
+        filters, reach = min(640, 12 * channels * span), max(10, round(0.7 * span))
+        self.level = FilterBank(channels, filters, reach, causal=False, dilations=6)
+        self.shape = FilterBank(channels, filters // 2, reach, causal=False, dilations=6)
+
+    def calibrate(self, raw: Tensor, scaler: Scaler) -> None:
+        self.level.calibrate(scaler(raw))
+        self.shape.calibrate(_own_scale(raw, scaler))
+
+    def forward(self, raw: Tensor, standardised: Tensor, lengths: Tensor, scaler: Scaler) -> dict[str, Tensor]:
+        counted = observed(standardised)
+        weights = trend_weights(counted, lengths)
+        features = {}
+        for name, bank, x in (("level", self.level, standardised), ("shape", self.shape, _own_scale(raw, scaler))):
+            rows = max(1, _CACHE_CELLS // (x.shape[-1] * bank.weight.shape[-1]))
+            pieces = zip(*(part.split(rows) for part in (continuous(x, *bank.context), counted, weights)), strict=True)
+            pooled = torch.cat([_pool(bank, *piece) for piece in pieces])
+            features |= {
+                f"{name} peak": pooled[:, 0].log1p(),
+                f"{name} excess": pooled[:, 1].log1p(),
+                f"{name} share": pooled[:, 2],
+                f"{name} trend": pooled[:, 3:].flatten(1),
+            }
+        return features
+
+
+def _pool(bank: FilterBank, x: Tensor, counted: Tensor, weights: Tensor) -> Tensor:
+    """Each filter's peak and mean excess over its threshold, and the trends of the share above it."""
+    count, pooled = counted.sum(1)[:, None, None].clamp(min=1), []
+    for response in bank.responses(x, counted):
+        peak, excess = response.amax(1, keepdim=True), response.sum(1, keepdim=True) / count
+        pooled.append(torch.cat([peak, excess, weights @ response.clamp_(max=1)], 1))
+    return torch.cat(pooled, -1)
+
+
+def _own_scale(raw: Tensor, scaler: Scaler) -> Tensor:
+    """Centre each channel, and scale all together so that their proportions stay."""
+    x = ((raw - scaler.centre) / scaler.spread).clamp(-1e12, 1e12)
+    x = x - x.nanmean(-1, keepdim=True)
+    return (x / (x.square().nanmean((1, 2), keepdim=True).sqrt() + 1e-9)).float()

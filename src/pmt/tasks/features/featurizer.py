@@ -1,0 +1,97 @@
+"""The banks' statistics, the network's pooled outputs and the profile, each standardised on the unlabelled pool."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from pmt.data.collection import Collection
+from pmt.nn import PMT
+from pmt.tasks.features.banks import WideBanks
+from pmt.tasks.features.pooling import pool_outputs
+from pmt.tasks.features.profile import profile
+
+# Each part's share of the squared distance between two series, in the order of the columns.
+SHARES = {
+    "bank": {
+        "level peak": 0.10, "level excess": 0.10, "level share": 0.10, "level trend": 0.12,
+        "shape peak": 0.035, "shape excess": 0.035, "shape share": 0.035, "shape trend": 0.045,
+    },
+    "learned": {"summary": 0.08, "token mean": 0.10, "token trend": 0.04, "token peak": 0.08, "memory": 0.10},
+    "profile": {"profile": 0.03},
+}  # fmt: skip
+_POOL_SAMPLE = 2048  # series that the statistics come from
+_BATCH_SAMPLES, _BATCH_CELLS = 1 << 16, 1 << 21
+
+
+def padded_batches(series: Collection, network: PMT) -> Iterator[tuple[np.ndarray, Tensor, Tensor]]:
+    """Yield rows, their raw values on the network's device, and their lengths, in batches of bounded memory."""
+    g, device = network.geometry, network.cls.device
+    samples = min(_BATCH_SAMPLES, _BATCH_CELLS // g.channels, _BATCH_CELLS * g.patch // (4 * g.width * g.copies))
+    for rows in series.batches(samples):
+        yield rows, torch.from_numpy(series.batch(rows)).to(device), torch.from_numpy(series.lengths[rows]).to(device)
+
+
+class Featurizer(nn.Module):
+    mean: Tensor
+    scale: Tensor
+
+    def __init__(self, network: PMT, span: int) -> None:
+        super().__init__()
+        self.network, self.span = network, span
+        self.banks = WideBanks(network.geometry.channels, span)
+        with torch.no_grad():
+            blank = torch.zeros(1, network.geometry.channels, 1, dtype=torch.float64)
+            self.sizes = {name: x.shape[1] for name, x in self.parts(blank, torch.tensor([1])).items()}
+        self.register_buffer("mean", torch.zeros(sum(self.sizes.values())))
+        self.register_buffer("scale", torch.ones(sum(self.sizes.values())))
+
+    @property
+    def groups(self) -> dict[str, slice]:
+        ends = np.cumsum([0, *(sum(self.sizes[name] for name in parts) for parts in SHARES.values())]).tolist()
+        return {group: slice(start, end) for group, start, end in zip(SHARES, ends, ends[1:], strict=False)}
+
+    def parts(self, raw: Tensor, lengths: Tensor) -> dict[str, Tensor]:
+        network, x, sizes = self.network, self.network.scaler(raw), lengths.tolist()
+        output = network(x, lengths if min(sizes) < x.shape[-1] else None)
+        return {
+            **self.banks(raw, x, lengths, network.scaler),
+            **pool_outputs(output, network.geometry, sizes),
+            "profile": profile(x, lengths, self.span),
+        }
+
+    @torch.inference_mode()
+    def forward(self, series: Collection) -> np.ndarray:
+        features = np.empty((len(series), len(self.mean)), np.float32)
+        for rows, raw, lengths in padded_batches(series, self.network):
+            joined = torch.cat(list(self.parts(raw, lengths).values()), 1)
+            features[rows] = joined.sub_(self.mean).mul_(self.scale).cpu().numpy()
+        return features
+
+    def standardise(self, pool: Collection, rng: np.random.Generator) -> None:
+        """Centre every feature on the pool, and scale them so that they have a mean variance of about 1."""
+        count = min(_POOL_SAMPLE, max(32, (1 << 22) // int(pool.lengths.mean())))
+        features = torch.from_numpy(self(pool.take(np.sort(rng.permutation(len(pool))[:count]))))
+        deviations = features.std(0, correction=0).split(list(self.sizes.values()))
+        shares = {name: share for parts in SHARES.values() for name, share in parts.items()}
+        # The floor keeps a feature that hardly varies in the pool from ruling the distance.
+        scales = [
+            (shares[name] * len(self.mean) / len(deviation)) ** 0.5 / (deviation + 0.02 * deviation.mean() + 1e-3)
+            for name, deviation in zip(self.sizes, deviations, strict=True)
+        ]
+        self.mean.copy_(features.mean(0))
+        self.scale.copy_(torch.cat(scales))
+
+
+class LazyFeatures:
+    """The features of a collection, computed as rows are asked for, so that they need not all fit in memory."""
+
+    def __init__(self, featurizer: Featurizer, series: Collection) -> None:
+        self.featurizer, self.series = featurizer, series
+
+    def __len__(self) -> int:
+        return len(self.series)
+
+    def __getitem__(self, rows: np.ndarray) -> np.ndarray:
+        return self.featurizer(self.series.take(rows))

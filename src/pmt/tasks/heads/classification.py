@@ -1,0 +1,41 @@
+"""Calibrated class probabilities."""
+
+from typing import Self
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax, softmax
+
+from pmt.tasks.heads.head import Head
+from pmt.tasks.heads.rows import Rows, map_blocks
+
+_USUAL_SHARPNESS, _TRUST = 7.0, 4.0
+
+
+class ClassifierHead(Head):
+    def fit(self, features: Rows, y: np.ndarray, weights: np.ndarray | None = None) -> Self:
+        """`weights` are positive, one a row."""
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        indicators = np.eye(len(self.classes_)) - 1 / len(self.classes_)
+        weights = np.ones(len(y)) if weights is None else weights
+        rows, stands_for, held_out = self._fit(features, codes, indicators.__getitem__, weights)
+        # Leaving out the only label of a class says nothing about how sure to be.
+        informative = (np.bincount(codes)[codes[rows]] > 1) * stands_for / stands_for.mean()
+        self.sharpness_ = _fit_sharpness(held_out, codes[rows], informative)
+        return self
+
+    def predict_proba(self, features: Rows) -> np.ndarray:
+        return softmax(self.sharpness_ * map_blocks(self._scores, features), axis=1)
+
+    def _doubt(self, features: np.ndarray) -> np.ndarray:
+        return 1 - self.predict_proba(features).max(1)
+
+
+def _fit_sharpness(scores: np.ndarray, codes: np.ndarray, weights: np.ndarray) -> float:
+    """The inverse temperature with the least held-out log-loss, drawn to the usual one where labels are few."""
+
+    def cost(change: float) -> float:
+        likelihood = log_softmax(_USUAL_SHARPNESS * np.exp(change) * scores, axis=1)[np.arange(len(codes)), codes]
+        return _TRUST * change**2 - weights @ likelihood
+
+    return _USUAL_SHARPNESS * float(np.exp(minimize_scalar(cost, bounds=(-4, 3), method="bounded").x))

@@ -1,0 +1,79 @@
+"""What the classification and the regression head share."""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+
+from pmt.tasks.heads.forest import Forest, fit_forest
+from pmt.tasks.heads.ridge import KernelRidge, fit_ridge
+from pmt.tasks.heads.rows import Rows, blocks, distances, map_blocks
+from pmt.tasks.heads.selection import choose
+
+MAX_ANCHORS = 2048
+_TREE_SHARE = 0.35
+_NOVEL_QUANTILE = 0.95
+
+
+class Head:
+    """`tree_columns` is the first column that the trees read; the ridge reads all."""
+
+    def __init__(self, tree_columns: int = 0, seed: int = 0) -> None:
+        self.tree_columns, self.seed = tree_columns, seed
+
+    def _fit(
+        self, features: Rows, y: np.ndarray, targets: Callable[[np.ndarray], np.ndarray], weights: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Returns the anchors' rows, the weight that each stands for, and their leave-one-out predictions."""
+        strata = y if y.dtype.kind == "i" else np.zeros(len(y), int)
+        rows = _stratified(strata, np.random.default_rng(self.seed))
+        weights = weights / weights.mean()
+        stands_for = (
+            weights[rows] * (np.bincount(strata, weights) / np.bincount(strata[rows], weights[rows]))[strata[rows]]
+        )
+        anchors = np.ascontiguousarray(features[rows], np.float32)
+        rest = np.setdiff1d(np.arange(len(y)), rows)
+        others = ((features[block], targets(y[block]), weights[block]) for block in blocks(rest))
+        self.ridge_, held_out = fit_ridge(anchors, targets(y[rows]), weights[rows], stands_for, others)
+        self.forest_ = fit_forest(anchors, self.tree_columns, y[rows], stands_for, self.seed)
+
+        apart = distances(anchors, anchors).numpy()
+        nearest = np.where(apart > 1e-4, apart, np.inf).min(1)  # a duplicate is no neighbour
+        self.usual_distance_ = float(np.quantile(np.nan_to_num(nearest, posinf=2), _NOVEL_QUANTILE, method="higher"))
+        return rows, stands_for, held_out
+
+    def _scores(self, features: np.ndarray) -> np.ndarray:
+        linear = self.ridge_.predict(features)
+        return (1 - _TREE_SHARE) * linear + _TREE_SHARE * self.forest_.predict(features, linear.shape[1])
+
+    def _doubt(self, features: np.ndarray) -> np.ndarray:
+        return np.ones(len(features))
+
+    def novelty(self, features: Rows) -> np.ndarray:
+        """The distance to the nearest labelled series, where 1 is as far as 95% of those lie from each other."""
+        nearest = map_blocks(lambda block: distances(block, self.ridge_.anchors).amin(1).numpy(), features)
+        return np.sqrt(nearest / self.usual_distance_)
+
+    def is_novel(self, features: Rows) -> np.ndarray:
+        return self.novelty(features) > 1
+
+    def suggest(self, features: Rows, n: int) -> np.ndarray:
+        """The rows to label next, best first."""
+        return choose(features, n, self.seed, self.ridge_.anchors, self._doubt)
+
+    def to_state(self) -> dict[str, Any]:
+        return vars(self) | {"ridge_": vars(self.ridge_), "forest_": vars(self.forest_)}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        head = cls()
+        vars(head).update(state, ridge_=KernelRidge(**state["ridge_"]), forest_=Forest(**state["forest_"]))
+        return head
+
+
+def _stratified(strata: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """At most MAX_ANCHORS rows, taken from the strata in turn, so that a rare class keeps all of its own."""
+    order = rng.permutation(len(strata))
+    order = order[np.argsort(strata[order], kind="stable")]
+    turn = np.arange(len(order)) - np.searchsorted(strata[order], strata[order])
+    return np.sort(order[np.argsort(turn, kind="stable")[:MAX_ANCHORS]])

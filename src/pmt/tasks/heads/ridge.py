@@ -1,0 +1,67 @@
+"""Kernel ridge regression on a bounded set of anchor rows: exact while every labelled row is an anchor."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from pmt.tasks.heads.rows import distances
+
+_GAMMA = 0.08  # nearly linear inside the pool, yet an outlier cannot pull a prediction far
+_OFFSET = 10.0  # a constant in the kernel: the intercept
+_PENALTIES = np.logspace(-3, 1.5, 10)
+_USUAL_PENALTY = 0.02
+_DOUBT = 4.0
+
+
+def _kernel(distance: Tensor) -> Tensor:
+    return torch.expm1(-_GAMMA * distance) / (2 * _GAMMA) + (_OFFSET + 1 / (2 * _GAMMA))
+
+
+@dataclass
+class KernelRidge:
+    anchors: np.ndarray
+    coefficients: np.ndarray
+
+    def predict(self, features: np.ndarray) -> np.ndarray:
+        return (_kernel(distances(features, self.anchors)) @ torch.from_numpy(self.coefficients)).numpy()
+
+
+def fit_ridge(
+    anchors: np.ndarray,
+    targets: np.ndarray,
+    weights: np.ndarray,
+    stands_for: np.ndarray,
+    others: Iterable[tuple[np.ndarray, np.ndarray, np.ndarray]],
+) -> tuple[KernelRidge, np.ndarray]:
+    """Fit to the anchors and to blocks of other (features, targets, weights). Also returns the anchors'
+    leave-one-out predictions. `stands_for` is the weight of all the rows that each anchor represents."""
+    precise = anchors.astype(np.float64)
+    own = _kernel(distances(precise, precise))
+    basis = torch.linalg.cholesky(own + 1e-6 * torch.eye(len(own)))
+    y, w = torch.from_numpy(targets), torch.from_numpy(weights)[:, None]
+    gram, moment = own @ (w * own), own @ (w * y)
+    for features, other_targets, other_weights in others:
+        root = torch.from_numpy(other_weights).sqrt()[:, None]
+        rows = _kernel(distances(features, anchors)).mul_(root)
+        gram.addmm_(rows.T, rows)
+        moment.addmm_(rows.T, root * torch.from_numpy(other_targets))
+
+    # In coordinates where the penalty is the identity and the Gram matrix is diagonal, every penalty is cheap.
+    whiten = torch.linalg.solve_triangular(basis.T, torch.eye(len(own), dtype=own.dtype), upper=True)
+    spectrum, rotation = torch.linalg.eigh(whiten.T @ gram @ whiten)
+    to_anchors = whiten @ rotation
+    coordinates, moment = own @ to_anchors, to_anchors.T @ moment
+
+    def solve(penalty: float) -> tuple[float, Tensor, Tensor]:
+        shrink = 1 / (spectrum.clamp(min=0) + penalty)[:, None]
+        errors = (y - coordinates @ (shrink * moment)) / (1 - w * (coordinates.square() @ shrink)).clamp(min=1e-6)
+        error = np.average(errors.square().sum(1).numpy(), weights=stands_for)
+        # A few labels say little about the penalty, so leaving the usual one has a price that they must outweigh.
+        cost = len(y) * np.log(error + 1e-12) + _DOUBT * np.log(penalty / _USUAL_PENALTY) ** 2
+        return float(cost), shrink * moment, y - errors
+
+    _, solution, held_out = min(map(solve, _PENALTIES), key=lambda result: result[0])
+    return KernelRidge(anchors, (to_anchors @ solution).numpy()), held_out.numpy()

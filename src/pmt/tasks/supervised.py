@@ -1,0 +1,115 @@
+"""What the classifier and the regressor share: an encoder, given or pretrained, under a head."""
+
+import copy
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.utils.validation import check_is_fitted
+
+from pmt.data.collection import Collection
+from pmt.data.dataset import Dataset
+from pmt.errors import InputError
+from pmt.tasks.base import PMTEstimator, collect, parameters, require_channels
+from pmt.tasks.encoder import PMTEncoder
+from pmt.tasks.features.featurizer import LazyFeatures
+from pmt.tasks.heads.head import Head
+
+
+@parameters
+class Supervised(PMTEstimator):
+    encoder: PMTEncoder | None = None
+    _head_type: ClassVar[type[Head]]
+
+    def suggest(self, X: Any, n: int) -> np.ndarray:
+        """The indices of the `n` series of `X` to label next, best first."""
+        features = self._features(X)
+        return self.head_.suggest(features, n)
+
+    def novelty(self, X: Any) -> np.ndarray:
+        """Each series' distance to the nearest labelled one, where 1 is as far as 95% of those lie from each other."""
+        features = self._features(X)
+        return self.head_.novelty(features)
+
+    def is_novel(self, X: Any) -> np.ndarray:
+        """Which series are unlike anything labelled."""
+        return self.novelty(X) > 1
+
+    @property
+    def history_(self) -> list[dict[str, float]]:
+        return self.encoder_.history_
+
+    def _labelled(self, X: Any, y: Any) -> tuple[Collection, np.ndarray, np.ndarray]:
+        """The series, the rows that have a label, and those labels."""
+        if self.encoder is not None and not isinstance(self.encoder, PMTEncoder):
+            raise InputError(f"encoder is a {type(self.encoder).__name__}; expected a PMTEncoder or None.")
+        series = collect(X, self.encoder.schema_ if self._reuses_encoder() and self.encoder else None)
+        if y is None and isinstance(X, Dataset):
+            y = X.y
+        if y is None:
+            raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        labels = np.asarray(y)
+        if labels.dtype.kind in "US" and isinstance(y, list | tuple):
+            labels = np.array(y, dtype=object)  # or NumPy spells a NaN among strings "nan"
+        if labels.shape[:1] != (len(series),):
+            raise InputError(
+                f"X has {len(series)} series and y has shape {labels.shape}; expected one label a series. "
+                "Use None or NaN for a series that has none."
+            )
+        missing = pd.isna(labels)
+        if labels.dtype.kind in "OU":
+            missing |= np.where(missing, "", labels) == ""
+        rows = np.flatnonzero(~missing.reshape(len(labels), -1).any(1))
+        if len(rows) < 2:
+            raise InputError(
+                f"y labels {len(rows)} sample(s) of {len(series)}; expected at least 2. Label more series."
+            )
+        labels = labels[rows]
+        if labels.dtype == object and not any(isinstance(label, str) for label in labels.flat):
+            labels = np.array(labels.tolist())
+        return series, rows, labels
+
+    def _encoder_for(self, X: Any, series: Collection, X_unlabeled: Any) -> PMTEncoder:
+        if self.encoder is not None and self._reuses_encoder():
+            require_channels(series, self.encoder.geometry_.channels, "X")
+            return copy.copy(self.encoder)  # fitting the given one again later must not change this model
+        schema = X.schema() if isinstance(X, Dataset) else None
+        if X_unlabeled is not None:
+            pool = collect(X_unlabeled, schema, "X_unlabeled")
+            require_channels(pool, series.channels, "X_unlabeled")
+            series = series.join(pool)
+        encoder = (PMTEncoder(**self._shared_parameters()) if self.encoder is None else clone(self.encoder)).fit(series)
+        encoder.schema_ = schema
+        return encoder
+
+    def _keep(self, X: Any, series: Collection, encoder: PMTEncoder, head: Any) -> Self:
+        self._note_input(X, series)
+        self.encoder_, self.head_, self.schema_ = encoder, head, encoder.schema_ or self.schema_
+        return self
+
+    def _features(self, X: Any) -> LazyFeatures:
+        check_is_fitted(self)
+        return LazyFeatures(self.encoder_.featurizer_, self._checked_input(X, self.encoder_.geometry_.channels))
+
+    def _head_for(self, encoder: PMTEncoder) -> Any:
+        return self._head_type(encoder.feature_groups_["learned"].start, self._seed())
+
+    def new_head(self) -> Any:
+        """An unfitted head like this model's, to fit on `encoder_.transform(X)`."""
+        return self._head_for(self.encoder_)
+
+    def _reuses_encoder(self) -> bool:
+        return hasattr(self.encoder, "featurizer_")
+
+    def __sklearn_clone__(self) -> Self:
+        twin = super().__sklearn_clone__()
+        if self._reuses_encoder():
+            twin.encoder = self.encoder
+        return twin
+
+    def _state(self) -> dict[str, Any]:
+        return super()._state() | {"head_": self.head_.to_state()}
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        super()._restore(state | {"head_": self._head_type.from_state(state["head_"])})
