@@ -99,7 +99,7 @@ def run(
 
 
 def _unlabelled(data: Dataset, given: np.ndarray) -> np.ndarray:
-    """The cases worth asking about. A window that touches a labelled stretch could contradict it."""
+    """The cases worth asking about. Not windows that touch a gap, or a stretch that they could contradict."""
     free = pd.isna(given) & labelling.in_training(data)
     if (windows := data.windows) and windows.source.stretches is not None:
         apart = windows.source.lengths.max() + 1
@@ -107,6 +107,9 @@ def _unlabelled(data: Dataset, given: np.ndarray) -> np.ndarray:
         starts, ends = (np.sort(stretches.series * apart + stretches[edge]) for edge in ("start", "end"))
         begun = np.searchsorted(starts, windows.series * apart + windows.end)
         free &= begun == np.searchsorted(ends, windows.series * apart + windows.start, "right")
+    if windows:
+        missing = np.array([np.isnan(window).mean() for window in data.X])
+        free &= missing <= np.median(missing) + 0.1
     return np.flatnonzero(free)
 
 
@@ -131,14 +134,18 @@ def _estimate(
     truth, used = labels_as_text(data), pd.notna(given)
     test = data.labelled & ~labelling.in_training(data)
     if test.any():
-        groups = next((keys[test] for keys in data.groups.values()), None)
+        groups = next(iter(_levels(data, test).values()), None)
         method = f"the file's test part, {test.sum():,} series"
         return score(truth[test], predicted[test], method, groups), "Test accuracy"
     hidden = data.labelled & ~used
-    if hidden.any() and not data.groups:
+    if hidden.any() and not _levels(data, data.labelled):
         return score(truth[hidden], predicted[hidden], f"the {hidden.sum():,} labels not drawn"), "Held-out accuracy"
-    levels = {level: keys[used] for level, keys in data.groups.items()}
-    return cross_validate(model.new_head, features, given[used], levels, seed), "Estimated accuracy"
+    return cross_validate(model.new_head, features, given[used], _levels(data, used), seed), "Estimated accuracy"
+
+
+def _levels(data: Dataset, cases: np.ndarray) -> dict[str, np.ndarray]:
+    """The cases' groups, at the levels that tell any series apart."""
+    return {level: keys[cases] for level, keys in data.groups.items() if level == "stretch" or (keys != keys[0]).any()}
 
 
 def _next_command(path: Path, reading: Reading, out: Path) -> str:

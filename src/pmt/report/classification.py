@@ -39,10 +39,10 @@ def classification_page(
         accuracy = (f"{estimate.accuracy:.1%}", f"95% interval {estimate.low:.1%} to {estimate.high:.1%}")
     page.headline(
         {
-            "Accuracy": accuracy,
+            "Estimated accuracy": accuracy,
             "Labels given": (f"{given:,}", f"{given / len(data):.1%} of the {noun}"),
             "Model-labelled": (f"{len(data) - given:,}", "in predictions.csv"),
-            "Unlike any labelled": (f"{cases.novel.sum():,}", "perhaps a class without a label yet"),
+            "Unlike any labelled": (f"{cases.novel.sum():,}", "perhaps a new class"),
         }
     )
     if data.windows:

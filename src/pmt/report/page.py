@@ -51,7 +51,8 @@ class Page:
 
     def table(self, frame: pd.DataFrame, links: list[int] | None = None) -> Self:
         """The first rows of a table. A click on row `i` shows the explorer's point `links[i]`."""
-        rows = [[_cell(cell) for cell in row] for row in frame.head(MAX_ROWS).itertuples(index=False)]
+        top = frame.head(MAX_ROWS).apply(lambda column: column.astype(str) if column.dtype.kind == "M" else column)
+        rows = [[_cell(cell) for cell in row] for row in top.itertuples(index=False)]
         return self._add("table", columns=list(frame.columns), rows=rows, rest=len(frame) - len(rows), links=links)
 
     def figure(self, figure: Figure, description: str) -> Self:
