@@ -31,6 +31,16 @@ def test_a_folder_may_hold_a_split_and_repeat_file_names(tmp_path):
     assert (data.y.tolist(), data.is_test.tolist()) == (["a", "a", "b"], [True, False, False])
 
 
+def test_files_without_a_header_read_alike_in_a_folder_and_alone(tmp_path):
+    values = np.random.default_rng(0).normal(size=(2, 20, 2))
+    for name, series in zip("ab", values, strict=True):
+        np.savetxt(tmp_path / f"{name}.csv", np.column_stack([np.arange(20) / 50, series]), delimiter=",")
+    data = pmt.read(tmp_path)
+    np.testing.assert_array_equal(data.X, values.transpose(0, 2, 1))
+    np.testing.assert_array_equal(pmt.read(tmp_path / "b.csv", data.schema()).X, data.X[1:])
+    assert data.rate == 50
+
+
 def test_a_fault_in_a_folder_names_its_file(tmp_path):
     written(tmp_path, "x,y\n1,2\n3,4\n", "a.csv")
     written(tmp_path, "x\n1\n3\n", "b.csv")

@@ -228,3 +228,30 @@ def test_input_past_a_limit_is_refused():
         pmt.read(np.zeros((2, 100_001)))
     with pytest.raises(InputError, match=r"gaps in time filled.*row 4"):
         pmt.read(pd.DataFrame({"time": [0, 1, 2, 10**15], "x": 1.0}))
+
+
+@pytest.mark.parametrize(
+    ("text", "ids", "channels", "y"),
+    [
+        (
+            "date,store,sales\n2024-01-01,A,1\n2024-01-02,A,2\n2024-01-01,B,3\n2024-01-02,B,4",
+            "AB",
+            ["sales"],
+            [None] * 2,
+        ),
+        ("id,time,kind,value\nA,0,p,1\nA,1,p,2\nA,0,q,3\nA,1,q,4", "A", ["p", "q"], [None]),
+        ("sensor,t,value,label\nA,0,1,u\nA,1,2,u\nB,0,3,v\nB,1,4,v", "AB", ["value"], ["u", "v"]),
+        ("id,x,y\nA,1,0\nA,2,0\nB,3,1\nB,4,1", "AB", ["x"], ["0", "1"]),
+        ("store,class,Jan,Feb\nA,u,1,2\nB,v,3,4", "AB", ["0"], ["u", "v"]),
+    ],
+)
+def test_contents_settle_what_names_do_not(tmp_path, text, ids, channels, y):
+    data = read_text(tmp_path, text)
+    assert (data.ids.tolist(), data.channels, data.y.tolist()) == (list(ids), channels, y)
+    assert data.X.ravel().tolist() == [1, 2, 3, 4]
+
+
+def test_a_remark_does_not_hide_a_repeated_time():
+    table = pd.DataFrame({"time": [0, 1, 2, 2, 3], "x": 1.0, "remark": ["ok", "ok", "ok", "again", "ok"]})
+    with pytest.raises(InputError, match="--repeats"):
+        pmt.read(table)

@@ -65,6 +65,9 @@ def test_a_time_zone_settles_the_repeated_hour():
         "month,x\n2024-01,1\n2024-02,2\n2024-04,3\n",
         "Monat,x\nJan 2024,1\nFeb 2024,2\nApr 2024,3\n",
         "year,month,x\n2024,1,1\n2024,2,2\n2024,4,3\n",
+        "year,month,x\n2024,Jan,1\n2024,February,2\n2024,Apr,3\n",
+        "Month,x\nJan-24,1\nFeb-24,2\nApr-24,3\n",
+        "Month,x\n01/2024,1\n02/2024,2\n04/2024,3\n",
         "date,x\n20240101,1\n20240201,2\n20240401,3\n",
         "date,x\n45292,1\n45323,2\n45383,3\n",
         "Datum;x\n01.01.24;1\n01.02.24;2\n01.04.24;3\n",
@@ -101,6 +104,12 @@ def test_a_rounded_or_jittery_clock_makes_no_false_gaps(rate, jitter):
     frame = series(pd.Timestamp("2024-01-01") + pd.to_timedelta(seconds, unit="s"))
     assert np.flatnonzero(frame.x.notna()).tolist() == kept.tolist()
     assert pd.Timedelta(frame.index.freq) / pd.Timedelta("1s") == pytest.approx(1 / rate, rel=1e-3)
+
+
+def test_measurements_with_the_names_of_roles_stay_channels(tmp_path):
+    text = "date,hour,T,index,target\n2024-01-01,0,3.5,100.2,1\n2024-01-01,1,-2,99.7,5\n2024-01-01,2,1,99.9,2\n"
+    frame = read_frame(written(tmp_path, text))
+    assert (list(frame), frame.index.freqstr) == (["T", "index", "target"], "h")
 
 
 def test_a_stray_row_does_not_shift_the_others():

@@ -1,5 +1,6 @@
 """The `pmt` command. A command's module imports NumPy and the rest inside its function, so that help is instant."""
 
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -39,6 +40,8 @@ def _root(
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command. The exit code is 0, or 2 for a mistake in the input, or 1 if the system refuses something."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # results hold users' labels, whatever the locale
     app = typer.Typer(
         callback=_root,
         add_completion=False,

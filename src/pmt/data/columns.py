@@ -1,52 +1,18 @@
-"""Decide what each column of a table is for, and whether a row is a sample or a series."""
+"""Decide what each column of a table is for."""
 
-import re
 from collections import defaultdict
-from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
 from pmt.data import cells
+from pmt.data.layout import SHORTEST_WIDE, are_dates, is_wide, sequences
 from pmt.data.names import plain, role_of
+from pmt.data.roles import Named, Roles, first_of
 from pmt.data.table import Table
-from pmt.data.times import is_clock, looks_dated
+from pmt.data.time_column import find_time
+from pmt.data.times import looks_dated
 from pmt.errors import InputError
-
-SHORTEST_WIDE = 8  # fewer numbered columns than this are channels, unless something else says otherwise
-_NUMBERED = re.compile(r"(.*?)[_ .\[]*(\d+(?:\.\d+)?)(?:\]| ?m?s)?")
-_CHANNEL_PREFIXES = {"ch", "chan", "channel", "sensor", "emg", "eeg", "acc", "adc", "ai", "electrode", "lead"}
-
-
-@dataclass
-class Roles:
-    ids: list[str] = field(default_factory=list)
-    group: str | None = None
-    time: list[str] = field(default_factory=list)
-    label: str | None = None
-    variable: str | None = None
-    split: str | None = None
-    values: list[str] = field(default_factory=list)
-    wide: bool = False
-
-    @property
-    def keys(self) -> list[str]:
-        """The columns that together tell series apart."""
-        return [name for name in dict.fromkeys([self.split, self.group, *self.ids]) if name]
-
-    def described(self) -> dict[str, str]:
-        found: dict[str, list] = {"id": self.ids, "group": [self.group], "time": self.time, "label": [self.label]}
-        found |= {"variable": [self.variable], "split": [self.split]}
-        return {role: ", ".join(map(str, names)) for role, names in found.items() if any(names)}
-
-
-def sequences(names: list[str]) -> dict[str, dict[str, float]]:
-    """Numbered columns such as t0, t1, ..., by prefix, each with its number."""
-    found: dict[str, dict[str, float]] = defaultdict(dict)
-    for name in names:
-        if match := _NUMBERED.fullmatch(name):
-            found[match[1]][name] = float(match[2])
-    return {prefix: members for prefix, members in found.items() if len(members) > 1}
 
 
 def assign_roles(table: Table, continuous: bool = False) -> Roles:
@@ -55,96 +21,109 @@ def assign_roles(table: Table, continuous: bool = False) -> Roles:
     A `continuous` table is read for its values alone, so a column named `target` is one of them.
     """
     options, frame = table.options, table.frame
-
-    def stated(option: str) -> list[str]:
-        value = getattr(options, option)
-        wanted = value if isinstance(value, list) else [] if value in (None, "none") else [value]
-        split = [part for one in wanted for part in ([one] if str(one) in frame else str(one).split(","))]
-        return [table.find(one, option) for one in split]
-
-    given = {option: stated(option) for option in ("id", "time", "label", "group", "variable", "channels", "ignore")}
+    given = {name: _stated(table, name) for name in ("id", "time", "label", "group", "variable", "channels", "ignore")}
     taken = {name for names in given.values() for name in names}
     free = [name for name in table.names if name not in taken]
     numeric = {name for name in free if cells.holds_numbers(frame[name]) and not looks_dated(frame[name])}
-    named: dict[str | None, list[str]] = defaultdict(list)
-    for name in free:
-        named[role_of(name)].append(name)
     text = [name for name in free if name not in numeric and cells.is_filled(frame[name])]
+    named: Named = defaultdict(list)
+    for name in free:
+        if name in numeric or name in text:
+            named[_role(table, name, name in numeric, continuous)].append(name)
 
-    roles = Roles(ids=given["id"] or [name for name in named["id"] + named["key"] if name in numeric or name in text])
-    roles.group = _first(given["group"], [name for name in named["group"] if name in numeric or name in text])
-    roles.time = given["time"] or ([] if options.time == "none" else _time(table, named, text, continuous))
-    roles.split = _first([name for name in named["split"] if _is_split(frame[name])])
-    variables = [name for name in named["variable"] if name in text or (named["value"] and _are_codes(table, name))]
-    roles.variable = _first(given["variable"], variables)
-
-    outcomes = [name for name in named["label"] + named["outcome"] if not (continuous and plain(name) == "target")]
+    roles = Roles(ids=given["id"] or named["id"] + named["key"], group=first_of(given["group"], named["group"]))
+    roles.split = first_of([name for name in named["split"] if _is_split(frame[name])])
+    roles.variable = first_of(given["variable"], [name for name in named["variable"] if name in text])
+    if options.time != "none":
+        roles.time = given["time"] or find_time(table, roles, named, text, continuous)
     if options.label is None and len(named["label"]) > 1 and not continuous:
         raise InputError(f"{table.source} has the label columns {cells.quoted(named['label'])}. Pick one with --label.")
     if options.label != "none":
-        by_text = sorted(outcomes, key=lambda name: (name not in named["label"], name not in text))
-        roles.label = _first(given["label"], by_text, [name for name in named["state"] if name in text])
+        outcomes = sorted(named["outcome"], key=lambda name: name not in text)
+        roles.label = first_of(given["label"], named["label"], outcomes, [n for n in named["state"] if n in text])
+    used = roles.used
+    spare = [name for name in text if name not in used and not looks_dated(frame[name])]
+    _find_keys(table, roles, spare + [name for name in named["variable"] if name in numeric and named["value"]])
 
     # Other clocks, ids and spellings of the label would give the answer away, so they are never channels.
-    spoken = {*roles.keys, *roles.time, roles.label, roles.variable, *outcomes}
-    spoken |= {name for role in ("index", "time", "date", "id", "key", "group") for name in named[role]}
-    roles.values = given["channels"] or [name for name in free if name in numeric and name not in spoken]
+    never = {
+        name for role in ("index", "time", "date", "id", "key", "group", "label", "outcome") for name in named[role]
+    }
+    used = roles.used
+    roles.values = given["channels"] or [
+        name for name in free if name in numeric and name not in never and name not in used
+    ]
     if not roles.values:
         raise InputError(
             f"{table.source} has no column of numbers among {cells.quoted(table.names)}; expected at least one "
             "channel. Name it with --channels, or pass --separator or --header if the columns look wrong."
         )
-    if not table.has_header and not continuous and options.label is None:
-        roles.label = _first([name for name in text if name not in roles.time][-1:]) or _bare_label(table, roles.values)
-    roles.wide = _is_wide(table, roles, continuous)
+    guess_label = options.label is None and not continuous
+    if guess_label and not table.has_header:
+        roles.label = first_of(spare[-1:]) or _bare_label(table, roles.values)
+        roles.ids = [name for name in roles.ids if name != roles.label]
+    roles.wide = is_wide(table, roles, continuous)
+    if guess_label and not roles.label and roles.values[1:]:
+        roles.label = first_of([name for name in named["state"] if roles.wide or _is_class(table, roles.ids, name)])
+    roles.values = [name for name in roles.values if name != roles.label]
     if roles.wide:
         roles.time = []
-        roles.ids = roles.ids or [name for name in named["index"] + named["counter"] if name in text][:1]
-        if options.label is None:
-            roles.label = _first([roles.label], named["state"])
-        roles.values = [name for name in roles.values if name != roles.label and name not in roles.ids]
-        if not given["channels"] and (numbered := sequences(roles.values)) and not _dated(roles.values):
+        if not given["channels"] and (numbered := sequences(roles.values)) and not are_dates(roles.values):
             roles.values = [name for members in numbered.values() for name in members]
-    else:
-        roles.values = [name for name in roles.values if name != roles.label]
 
-    used = {*roles.keys, *roles.time, roles.label, roles.variable, *roles.values}
-    left = [name for name in free if name not in used and role_of(name) != "index"]
-    if left and not given["channels"]:
+    used = roles.used
+    if not given["channels"] and (left := [n for n in free if n not in used and role_of(n) != "index"]):
         table.notes.append(f"Columns left out: {cells.quoted(left)}.")
     return roles
 
 
-def _first(*choices: list) -> str | None:
-    return next((name for names in choices for name in names if name), None)
+def _stated(table: Table, option: str) -> list[str]:
+    """The columns that an option names."""
+    value = getattr(table.options, option)
+    wanted = value if isinstance(value, list) else [] if value in (None, "none") else [value]
+    parts = [part for one in wanted for part in ([one] if str(one) in table.frame else str(one).split(","))]
+    return [table.find(part, option) for part in parts]
 
 
-def _time(table: Table, named: dict[str | None, list[str]], text: list[str], continuous: bool) -> list[str]:
-    frame = table.frame
-    if table.dates is not None:
-        return table.names[:1]
-    clocks = [name for name in text if is_clock(frame[name])]
-    dates = [name for name in text if looks_dated(frame[name])]
-    if named["date"] and clocks:
-        return [named["date"][0], clocks[0]]
-    parts = {plain(name): name for name in table.names if plain(name) in ("year", "month", "day", "hour", "minute")}
-    if usual := _first(named["time"], named["date"], dates, clocks):
-        return [usual]
-    if {"year", "month"} <= set(parts):
-        return list(parts.values())
-    # A column named `hour` or `step` is the clock only if it moves like one.
-    for name in named["counter"]:
-        if name not in text and not frame.duplicated([*named["id"], *named["group"], *named["variable"], name]).any():
-            return [name]
-    # So is a saved index, in a table that is one series, and an evenly rising first column without a name.
-    first = table.names[0]
-    if named["id"] or named["group"] or len(frame.columns) < 2 or frame[first].dtype.kind not in "iuf":
-        return []
-    steps = np.diff(frame[first].to_numpy(float))
-    if role_of(first) == "index" and (continuous or frame[first].dtype.kind == "f") and (steps > 0).all():
-        return [first]
-    even = len(steps) >= SHORTEST_WIDE and steps[0] > 0 and np.allclose(steps, steps[0], rtol=0.05, atol=0)
-    return [first] if even and not table.has_header else []
+def _role(table: Table, name: str, numeric: bool, continuous: bool) -> str | None:
+    """The role of a column's name, unless its contents speak against it: `T` and `index` are often measurements."""
+    role = role_of(name)
+    if not numeric or role in (None, "time", "date", "counter"):
+        return "counter" if plain(name) == "t" and numeric else role
+    if continuous and plain(name) == "target":
+        return None
+    if plain(name) == "id" or plain(name).startswith("unnamed") or (role == "label" and not continuous):
+        return role
+    values = cells.parse_numbers(cells.some_text(table.frame[name]), table.decimal, [])[0]
+    measured = (values % 1 > 0).any() and role in ("index", "id", "group", "label", "outcome")
+    return None if measured else role
+
+
+def _is_constant(table: Table, keys: list[str], name: str) -> bool:
+    """Whether a column varies, but never within a series."""
+    if not keys or table.frame[name].nunique() < 2:
+        return False
+    return bool(table.frame.groupby(keys, observed=True)[name].nunique().max() == 1)
+
+
+def _find_keys(table: Table, roles: Roles, spare: list[str]) -> None:
+    """Give a column of an unusual name, such as `store`, the part that it plainly plays."""
+    keys = [name for name in (*roles.keys, roles.variable, *roles.time) if name]
+    guessed = roles.variable and not (roles.keys or table.options.variable)
+    if guessed and roles.variable and roles.label and _is_constant(table, [roles.variable], roles.label):
+        roles.ids, roles.variable = [roles.variable], None  # `sensor` names series here, and not channels
+    elif roles.time and spare and table.frame[keys].duplicated().mean() > 0.25:
+        settling = [name for name in spare if not table.repeats([*keys, name])]
+        if len(settling) == 1 and (role_of(settling[0]) == "variable" or roles.ids) and not roles.variable:
+            roles.variable = settling[0]
+        elif len(settling) == 1 and table.frame[settling[0]].nunique() <= len(table.frame) / 2:
+            roles.ids = [*roles.ids, *settling]
+    elif not (roles.time or roles.ids) and spare and spare[0] in table.names[:2] and len(table.frame) > 1:
+        roles.ids = [] if table.repeats([spare[0], roles.variable]) else spare[:1]
+
+
+def _is_class(table: Table, ids: list[str], name: str) -> bool:
+    return _is_constant(table, ids, name) and _are_codes(table, name)
 
 
 def _is_split(column: pd.Series) -> bool:
@@ -171,40 +150,4 @@ def _bare_label(table: Table, values: list[str]) -> str | None:
             f"{table.source} has no header, and both its first and its last column could be the label. "
             f"Pass --label {ends[0]}, --label {ends[1]} or --label none."
         )
-    return _first(codes)
-
-
-def _dated(names: list[str]) -> bool:
-    return len(names) > 1 and looks_dated(pd.Series(names))
-
-
-def _is_wide(table: Table, roles: Roles, continuous: bool) -> bool:
-    """Whether each row is a series. An id that only counts the rows of one recording is dropped from `roles`."""
-    layout, frame = table.options.layout, table.frame
-    if layout == "wide":
-        return True
-    keys = [*roles.keys, *filter(None, [roles.variable])]
-    one_row_each = bool(roles.keys) and not any(part[keys].duplicated().any() for part in (frame.iloc[:1000], frame))
-    numbered = {key: names for key, names in sequences(roles.values).items() if plain(key) not in _CHANNEL_PREFIXES}
-    length = max(map(len, numbered.values()), default=0)
-    if layout is None:
-        if _dated(roles.values) or (one_row_each and length >= (SHORTEST_WIDE if roles.time else 2)):
-            return True
-        if not (continuous or roles.time or (roles.ids and not one_row_each)):
-            ucr = not table.has_header and roles.label == table.names[0]
-            bare = table.has_header and roles.label and {plain(key) for key in numbered} in ({""}, {"t"}, {"time"})
-            if length >= SHORTEST_WIDE or ucr or bare:
-                return True
-    if not (one_row_each and roles.ids and len(frame) > 1) or table.options.id:
-        return one_row_each and not roles.time and layout is None and len(frame) > 1
-    counts_rows = cells.holds_numbers(frame[roles.ids[0]])
-    if layout is None and not roles.time:
-        if not counts_rows:
-            return True
-        if not continuous:
-            raise InputError(
-                f"Each row of {table.source} has its own {roles.ids[0]!r}, and there is no time column. Pass "
-                "--layout wide if each row is a series, or --layout recording if each row is a sample."
-            )
-    roles.ids = []
-    return False
+    return first_of(codes)

@@ -18,7 +18,7 @@ from pmt.data.timeline import Timeline
 from pmt.errors import InputError
 
 _UNLABELLED = ("unlabelled", "unlabeled")
-_FILE = "file_id"
+_FILE = "(file number)"
 
 
 def label_files(folder: Path) -> list[Path]:
@@ -84,7 +84,8 @@ def _from_tables(source: str, names: list[str], tables: list[Table], options: Re
     frames = [table.frame.rename(columns=lambda name: spelling.setdefault(name.casefold(), name)) for table in tables]
     frame = pd.concat(frames, keys=names)
     decimal = next((table.decimal for table in tables if table.decimal), None)
-    options = replace(options, layout=options.layout if options.layout == "recording" else None, id=None)
+    frame[_FILE] = np.repeat(np.arange(len(frames)), [len(one) for one in frames])
+    options = replace(options, layout=options.layout if options.layout == "recording" else None, id=[_FILE])
     table = Table(source, frame, replace(options, layout="long"), decimal, tables[0].has_header)
     roles = assign_roles(table, continuous=continuous or not table.has_header)
     for name, one in zip(names, frames, strict=True):
@@ -93,7 +94,6 @@ def _from_tables(source: str, names: list[str], tables: list[Table], options: Re
                 f"{name} lacks the columns {cells.quoted(absent)}, which other files of {source} have. Add them, move "
                 "the file away, or pick the shared ones with --channels."
             )
-    table.frame[_FILE] = np.repeat(np.arange(len(frames)), [len(one) for one in frames])
     table.options = options
     data = read_long(table, replace(roles, ids=[_FILE], split=None), continuous)
     if len(data) != len(names):

@@ -66,7 +66,9 @@ def lay_out(
 
 def _with_rate(timeline: Timeline, rate: float | None) -> Timeline:
     if rate is None:
-        return timeline
+        # Fractional steps without a unit are seconds, unless the times could be a spreadsheet's day count.
+        seconds = timeline.unit is None and timeline.step < 1 and not 2e4 < timeline.starts.min() < 8e4
+        return Timeline(timeline.starts, timeline.steps, 1.0) if seconds else timeline
     if timeline.rate is None:
         return Timeline(timeline.starts, timeline.steps, 1 / (rate * timeline.step))
     if abs(timeline.rate / rate - 1) > 0.02:

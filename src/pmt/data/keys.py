@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pmt.data import cells
-from pmt.data.columns import Roles
+from pmt.data.roles import Roles
 from pmt.data.table import Table
 from pmt.errors import InputError
 
@@ -26,7 +26,8 @@ def series_keys(table: Table, roles: Roles, default: np.ndarray | None = None) -
     if default is not None:
         codes, ids = default, np.arange(default.max() + 1).astype(str).astype(object)
     elif not columns:
-        return Keys(np.zeros(len(table.frame), np.int8), np.array([table.source.split(".")[0]], dtype=object), {}, None)
+        name = table.source.split(".")[0] if "." in table.source else "0"
+        return Keys(np.zeros(len(table.frame), np.int8), np.array([name], dtype=object), {}, None)
     else:
         codes, ids = _joined(list(columns.values()))
     row = np.zeros(len(ids), int)

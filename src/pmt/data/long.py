@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from pmt.data.columns import Roles
 from pmt.data.dataset import Dataset, numbered
 from pmt.data.grid import lay_out, ticks_of
 from pmt.data.keys import one_label_each, series_keys, stretches_of
 from pmt.data.limits import check_size
+from pmt.data.roles import Roles
 from pmt.data.table import Table
 from pmt.data.timeline import Timeline
 from pmt.data.times import read_times

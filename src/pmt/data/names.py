@@ -21,7 +21,8 @@ _ROLES = {
     rf"(?:_?(?:{_UNITS}|utc|local))?|(?:seconds|millis|milliseconds|micros)(?:_elapsed)?|time_?(?:step|point)s?"
     r"|time_(?:idx|index)|uhrzeit",
     "date": r"date|datum|fecha",
-    "counter": r"step|sample|sample_(?:no|number|index|idx)|frame|tick|period|quarter|week|month|day|hour|year",
+    "counter": r"step|sample|(?:sample|measurement)_(?:no|number|index|idx)|frame|tick"
+    r"|period|quarter|week|month|day|hour|year",
     "id": rf"id|(?:unique|item|sample|window|segment|cycle)_?id|file_?name"
     rf"|(?:series|case|instances?|recording|trial|run|session|sequence|file){_KEY}",
     "group": rf"(?:subject|participant|patient|person|user|group|machine|device){_KEY}",

@@ -122,7 +122,7 @@ def _interpret(opened: Table | Dataset | Path, options: ReadOptions, continuous:
 
 def _label_table(source: Any, options: ReadOptions) -> Table:
     """A label file is a table of its own: only the options on spelling carry over."""
-    own = ReadOptions(date_order=options.date_order, timezone=options.timezone, encoding=options.encoding)
+    own = ReadOptions(date_order=options.date_order, timezone=options.timezone)
     if isinstance(source, pd.DataFrame):
         return from_frame(source, own, "the labels")
     table = read_file(Path(source), own, as_text=True)

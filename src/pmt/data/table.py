@@ -67,6 +67,11 @@ class Table:
             f"value, or pass --ignore {name!r}."
         )
 
+    def repeats(self, columns: list[Any]) -> bool:
+        """Whether two rows agree in all these columns (None is passed over). The first rows usually settle it."""
+        keys = self.frame[list(dict.fromkeys(filter(None, columns)))]
+        return bool(keys.iloc[:1000].duplicated().any() or keys.duplicated().any())
+
     def keys(self, name: str) -> tuple[np.ndarray, np.ndarray]:
         """Codes and names of a column that every row must fill."""
         codes, names = cells.factorize(self.frame[name])

@@ -24,10 +24,19 @@ def looks_dated(column: pd.Series) -> bool:
     """Whether a column holds dates or durations, by its type or its first cells."""
     if column.dtype.kind in "Mm" or isinstance(column.dtype, pd.PeriodDtype):
         return True
-    first = cells.as_text(column.iloc[:5])
-    if pd.api.types.is_numeric_dtype(column) or not all(map(_DATE.match, first)):
+    if pd.api.types.is_numeric_dtype(column):
         return False
-    return bool(_to_dates(first, utc=True).notna().all())
+    first = _months_spelled_out(cells.as_text(column.iloc[:5]))
+    return all(map(_DATE.match, first)) and bool(_to_dates(first, utc=True).notna().all())
+
+
+def _months_spelled_out(text: pd.Series) -> pd.Series:
+    """Jan-24 and 01/2024, as spreadsheets show months, with a day and a full year."""
+    if not re.match(r"([A-Za-z]{3}-\d{2}|\d{1,2}[-/]\d{4})$", text.iloc[0]):
+        return text
+    spelling = "%b-%y" if text.iloc[0][0].isalpha() else "%m-%Y"
+    months = pd.to_datetime(text.str.replace("/", "-"), format=spelling, errors="coerce")
+    return cells.as_text(months.dt.strftime("%Y-%m-%d"))
 
 
 def is_clock(column: pd.Series) -> bool:
@@ -42,11 +51,12 @@ def read_times(table: Table, names: list[str]) -> tuple[pd.Index, float | None]:
     """
     if len(names) == 1:
         times, unit = _one_column(table, names[0])
-    elif role_of(names[0]) == "date":
-        days = pd.DatetimeIndex(_one_column(table, names[0])[0])
-        times, unit = days + pd.to_timedelta(_seconds(table.frame[names[1]]), unit="s").round("us"), 1.0
+    elif "year" not in map(plain, names):
+        days, clock = pd.DatetimeIndex(_one_column(table, names[0])[0]), table.frame[names[1]]
+        seconds = _seconds(clock) if is_clock(clock) else 3600 * table.numbers(names[1])
+        times, unit = days + pd.to_timedelta(seconds, unit="s").round("us"), 1.0
     else:
-        parts = {"day": 1} | {plain(name): table.numbers(name) for name in names}
+        parts = {"day": 1} | {plain(name): _date_part(table, name) for name in names}
         times, unit = pd.DatetimeIndex(pd.to_datetime(pd.DataFrame(parts), errors="coerce")), 1.0
     if times.hasnans:
         at = times.isna().argmax()
@@ -58,6 +68,12 @@ def read_times(table: Table, names: list[str]) -> tuple[pd.Index, float | None]:
     if table.options.timezone and isinstance(times, pd.DatetimeIndex):
         times = _in_zone(times, table.options.timezone)
     return times, unit
+
+
+def _date_part(table: Table, name: str) -> Any:
+    if cells.holds_numbers(table.frame[name]):
+        return table.numbers(name)
+    return pd.to_datetime(cells.as_text(table.frame[name]).str[:3], format="%b", errors="coerce").dt.month.to_numpy()
 
 
 def _one_column(table: Table, name: str) -> tuple[pd.Index, float | None]:
@@ -111,7 +127,7 @@ def _seconds(column: pd.Series) -> np.ndarray:
 
 
 def _from_text(text: pd.Series, table: Table, name: str) -> pd.DatetimeIndex:
-    text = text.str.replace(r"(:\d{2}),(\d)", r"\1.\2", regex=True)
+    text = _months_spelled_out(text).str.replace(r"(:\d{2}),(\d)", r"\1.\2", regex=True)
     if text.str.contains(_SHORT_DATE.replace("(", "(?:")).any():
         text = _year_first(text, table, name)
     if not re.search(_OFFSET, text.iloc[0]):

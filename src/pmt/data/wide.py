@@ -3,14 +3,15 @@
 import numpy as np
 import pandas as pd
 
-from pmt.data.columns import Roles, sequences
 from pmt.data.dataset import Dataset
 from pmt.data.grid import lay_out
 from pmt.data.keys import one_label_each, series_keys, stretches_of
+from pmt.data.layout import are_dates, sequences
 from pmt.data.limits import check_size
+from pmt.data.roles import Roles
 from pmt.data.table import Table
 from pmt.data.timeline import Timeline
-from pmt.data.times import looks_dated, read_times
+from pmt.data.times import read_times
 from pmt.errors import InputError
 
 
@@ -58,7 +59,7 @@ def read_wide(table: Table, roles: Roles) -> Dataset:
 def _blocks(table: Table, columns: list[str], cases: int) -> tuple[dict[str, dict[str, int]], Timeline | None]:
     """For each channel, the sample that each of its columns holds."""
     options = table.options
-    if looks_dated(pd.Series(columns)):
+    if are_dates(columns):
         header = Table(f"the header of {table.source}", pd.DataFrame({"time": columns}, range(len(columns))), options)
         times, unit = read_times(header, ["time"])
         order = times.argsort()

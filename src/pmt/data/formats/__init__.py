@@ -64,9 +64,8 @@ def read_file(path: Path, options: ReadOptions, as_text: bool = False) -> Table 
     except (UnicodeError, LookupError) as error:
         if isinstance(error, KeyError | IndexError):
             raise
-        raise InputError(
-            f"{path.name} is not {options.encoding or 'UTF-8'} text ({error}). Save it as UTF-8, or name its encoding: "
-            "--encoding cp1252 for Excel's CSV on Windows, --encoding utf-16 for its Unicode text."
-        ) from error
+        other = ", or pass --encoding cp1252 (Excel's CSV on Windows) or --encoding utf-16 (its Unicode text)"
+        found = f"{path.name} is not {options.encoding or 'UTF-8'} text ({error})."
+        raise InputError(f"{found} Save it as UTF-8{'' if as_text else other}.") from error
     except _DAMAGE as error:
         raise InputError(f"{path.name} cannot be read as {suffix}: {str(error).strip()}") from error

@@ -10,11 +10,11 @@ import pandas as pd
 
 from pmt.data import cells
 from pmt.data.collection import pad
-from pmt.data.columns import Roles
 from pmt.data.dataset import Dataset, numbered, stacked, unnamed
 from pmt.data.formats.delimited import open_bytes
 from pmt.data.long import read_long
 from pmt.data.options import ReadOptions
+from pmt.data.roles import Roles
 from pmt.data.table import Table
 from pmt.errors import InputError
 

@@ -76,7 +76,7 @@ def _separator(lines: list[str], decimal: str | None) -> str:
     if (one_name or decimal == ",") and all(re.fullmatch(r"[-+]?\d+(,\d+)?", line.strip()) for line in lines[1:]):
         return ";"  # one column, with decimal commas
     for separator in "\t;|,":
-        holding = [line for line in body if separator in line]
+        holding = [line for line in body if separator in line.rstrip("\r\n")[:-1]]
         if 2 * sum(len(row) > 1 for row in _split(holding, separator)) > len(body):  # and not only within quotes
             return separator
     widths = Counter(sum(map(is_value, line.split())) for line in body if ":" not in line)
@@ -124,7 +124,8 @@ def _read_clean(path: Path, skip: int, separator: str, decimal: str, types: list
     )
     piece = max(1 << 20, 1024 * len(names))
     stores: list[Any] = [[] if kind in _TEXTS else bytearray() for kind in types]
-    last, empty = skip, []
+    empty: list[int] = []
+    last = skip
     with open_bytes(path) as file:
         while block := file.read(16 * piece) + file.readline():
             how = pyarrow.csv.ReadOptions(column_names=names, skip_rows=skip * (last == skip), block_size=piece)

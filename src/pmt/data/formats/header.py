@@ -41,9 +41,13 @@ def find_header(rows: list[list[str]], stated: int | None) -> Header:
         start = next((at for at, row in enumerate(padded) if any(is_value(row[column]) for column in values)), 0)
         start = start if stated is None and len(values) > 1 else 0
         notes = [f"The data begins in row {start + 1}; the rows above are left out."] * any(map(any, rows[:start]))
-        return Header([str(column + 1) for column in range(max(map(len, rows), default=0))], False, start, notes)
+        return Header(
+            [str(column + 1) for column in range(max(map(len, rows[start:]), default=0))], False, start, notes
+        )
 
     names, skip = rows[at], at + 1
+    if names[:1] and re.match(r"#( |$)", names[0]):  # as numpy.savetxt writes a header
+        names = names[1:] if names[0] == "#" and len(names) > width else [names[0][1:].strip() or "#", *names[1:]]
     width = min(map(len, body), default=0)  # a single longer row is a fault, and not a column without a name
     if len(names) == width - 1 and any(row[width - 1] for row in body):
         names = ["", *names]  # R writes no name above its row names
