@@ -88,6 +88,17 @@ def test_the_score_matches_a_worked_example():
     )
 
 
+def test_errors_that_cluster_in_a_group_widen_the_interval():
+    truth, groups = np.full(400, "a"), np.arange(400) // 20
+
+    def width(wrong, groups):
+        found = score(truth, np.where(wrong, "b", "a"), "by hand", groups)
+        return found.high - found.low
+
+    scattered, clustered = np.arange(400) % 10 == 0, groups < 2
+    assert width(scattered, None) < width(scattered, groups) < 0.07 < 0.25 < width(clustered, groups)
+
+
 def tones(rate, seconds=2, **channels):
     time = np.arange(int(rate * seconds)) / rate
     waves = {name: 1e9 + np.sin(2 * np.pi * hertz * time) for name, hertz in channels.items()}

@@ -19,7 +19,7 @@ from pmt.data.labels import labels_as_text
 from pmt.errors import InputError
 
 SUGGESTIONS = 20
-POOL = 4000  # unlabelled series that the suggestions are chosen among
+POOL = 4000  # most series to cross-validate on, and most to choose suggestions among
 FILES = ("predictions.csv", "label_next.csv", "report.html", "model", "windows.csv")
 
 
@@ -46,10 +46,12 @@ def run(
         model.save(out / "model")
 
     tell("Labelling, and estimating the accuracy.")
-    pool = np.random.default_rng(training.seed).permutation(_unlabelled(data, given))[:POOL]
-    seen = survey(model, data, np.append(labelled, pool), training.seed)
-    known, unknown = np.split(seen.features, [len(labelled)])
-    estimate, name = _estimate(model, data, given, known, model.classes_[seen.probabilities.argmax(1)], training.seed)
+    rng = np.random.default_rng(training.seed)
+    checked, pool = (np.sort(rng.permutation(cases)[:POOL]) for cases in (labelled, _unlabelled(data, given)))
+    seen = survey(model, data, np.append(checked, pool), training.seed)
+    known, unknown = np.split(seen.features, [len(checked)])
+    predicted = model.classes_[seen.probabilities.argmax(1)]
+    estimate, name = _estimate(model, data, given, predicted, checked, known, training.seed)
     cases = labelling.case_table(data, model.classes_, seen.probabilities, seen.novel, given)
     answers = cases
     if data.windows:
@@ -126,9 +128,18 @@ def _suggestions(model: Any, data: Dataset, pool: np.ndarray, features: np.ndarr
 
 
 def _estimate(
-    model: Any, data: Dataset, given: np.ndarray, features: np.ndarray, predicted: np.ndarray, seed: int
+    model: Any,
+    data: Dataset,
+    given: np.ndarray,
+    predicted: np.ndarray,
+    checked: np.ndarray,
+    features: np.ndarray,
+    seed: int,
 ) -> tuple[Any, str]:
-    """The estimate and its name: on the test part, else on labels left undrawn, else by cross-validation."""
+    """The estimate and its name: on the test part, else on labels left undrawn, else by cross-validation.
+
+    That runs on the labelled cases `checked`, whose `features` are at hand.
+    """
     from pmt.tasks.estimate import cross_validate, score
 
     truth, used = labels_as_text(data), pd.notna(given)
@@ -140,7 +151,7 @@ def _estimate(
     hidden = data.labelled & ~used
     if hidden.any() and not _levels(data, data.labelled):
         return score(truth[hidden], predicted[hidden], f"the {hidden.sum():,} labels not drawn"), "Held-out accuracy"
-    return cross_validate(model.new_head, features, given[used], _levels(data, used), seed), "Estimated accuracy"
+    return cross_validate(model.new_head, features, given[checked], _levels(data, checked), seed), "Estimated accuracy"
 
 
 def _levels(data: Dataset, cases: np.ndarray) -> dict[str, np.ndarray]:

@@ -29,7 +29,7 @@ def read_folder(folder: Path, options: ReadOptions, continuous: bool) -> Dataset
     """Hidden files, label files, notes and earlier results are passed over."""
     stated = [Path(path) for path in options.labels or [] if not isinstance(path, pd.DataFrame)]
     skipped = {path.resolve() for path in label_files(folder) + stated}
-    results = [page.parent for page in folder.rglob("report.html")]
+    results = [page.parent for page in folder.rglob("*/report.html")]
     visible = [
         path
         for path in folder.rglob("*")

@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 
 from pmt.data import cells
+from pmt.data.dataset import Dataset
 from pmt.data.roles import Roles
 from pmt.data.table import Table
+from pmt.data.timeline import Timeline
 from pmt.errors import InputError
 
 
@@ -18,6 +20,14 @@ class Keys:
     ids: np.ndarray
     groups: dict[str, np.ndarray]
     is_test: np.ndarray | None
+
+    def dataset(
+        self, table: Table, roles: Roles, X: Any, y: np.ndarray, channels: list[str], timeline: Timeline | None
+    ) -> Dataset:
+        """These series with their values, and with how the table was understood."""
+        read_as: dict[str, Any] = {"source": table.source, "layout": "wide" if roles.wide else "long"}
+        read_as |= {"columns": roles.described(), "notes": tuple(table.notes)}
+        return Dataset(X, y, self.ids, channels, timeline, self.groups, self.is_test, **read_as)
 
 
 def series_keys(table: Table, roles: Roles, default: np.ndarray | None = None) -> Keys:

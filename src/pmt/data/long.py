@@ -68,20 +68,8 @@ def read_long(table: Table, roles: Roles, continuous: bool = False) -> Dataset:
         X = values.reshape(len(channels), len(lengths), -1).transpose(1, 0, 2)
     else:
         X = np.split(values, offsets[1:], axis=1)  # type: ignore[assignment]
-    return Dataset(
-        X,
-        y,
-        keys.ids,
-        channels,
-        timeline,
-        keys.groups,
-        keys.is_test,
-        stretches.drop(columns="row") if recording else None,
-        source=table.source,
-        layout="recording" if recording else "long",
-        columns=roles.described(),
-        notes=tuple(table.notes),
-    )
+    data = keys.dataset(table, roles, X, y, channels, timeline)
+    return replace(data, layout="recording", stretches=stretches.drop(columns="row")) if recording else data
 
 
 def _channel_names(table: Table, roles: Roles, prefixes: np.ndarray) -> list[str]:

@@ -41,19 +41,7 @@ def read_wide(table: Table, roles: Roles) -> Dataset:
     for at, block in enumerate(blocks.values()):
         for column, sample in block.items():
             X[keys.codes, at * len(names) + variables.astype(int), sample] = table.numbers(column)
-    return Dataset(
-        X,
-        y,
-        keys.ids,
-        channels,
-        timeline,
-        keys.groups,
-        keys.is_test,
-        source=table.source,
-        layout="wide",
-        columns=roles.described(),
-        notes=tuple(table.notes),
-    )
+    return keys.dataset(table, roles, X, y, channels, timeline)
 
 
 def _blocks(table: Table, columns: list[str], cases: int) -> tuple[dict[str, dict[str, int]], Timeline | None]:

@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.stats import t as student
 from sklearn.metrics import confusion_matrix, f1_score
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
 FOLDS = 5
+_Z = 1.959964
 
 
 @dataclass(frozen=True)
@@ -32,11 +34,11 @@ class Estimate:
 
 
 def score(truth: np.ndarray, predicted: np.ndarray, method: str, groups: np.ndarray | None = None) -> Estimate:
-    """Compare labels. The interval is Wilson's, with each group of dependent cases counted as one observation."""
+    """Compare labels. The interval is Wilson's, widened where cases come in `groups` that are not independent."""
     classes = pd.Index(np.union1d(truth, predicted))
     truth, predicted = classes.get_indexer(truth), classes.get_indexer(predicted)
     accuracy = float(np.mean(truth == predicted))
-    independent = len(truth) if groups is None else len(set(groups.tolist()))
+    independent = len(truth) if groups is None else _effective_count(truth == predicted, groups)
     low, high = _wilson(accuracy, independent)
     with warnings.catch_warnings(action="ignore"):  # of a single class, or of many with one case each
         matrix = confusion_matrix(truth, predicted)
@@ -44,8 +46,22 @@ def score(truth: np.ndarray, predicted: np.ndarray, method: str, groups: np.ndar
     return Estimate(accuracy, low, high, macro_f1, len(truth), method, list(map(str, classes)), matrix)
 
 
-def _wilson(share: float, count: int) -> tuple[float, float]:
-    z2 = 1.959964**2 / count
+def _effective_count(right: np.ndarray, groups: np.ndarray) -> float:
+    """How many independent cases would be as informative, judged by how much the groups' accuracies differ.
+
+    It lies between the number of groups and the number of cases. Without errors, it is the number of groups.
+    """
+    share = right.mean()
+    excess = np.bincount(pd.factorize(groups, use_na_sentinel=False)[0], right - share)
+    count, variance = len(excess), (excess**2).sum() / len(right) ** 2
+    if count < 2 or share in (0, 1):
+        return count
+    effective = min(len(right), share * (1 - share) * (count - 1) / (count * variance + 1e-12))
+    return max(count, effective * (_Z / student.ppf(0.975, count - 1)) ** 2)
+
+
+def _wilson(share: float, count: float) -> tuple[float, float]:
+    z2 = _Z**2 / count
     centre, half = share + z2 / 2, np.sqrt(z2 * share * (1 - share) + z2**2 / 4)
     return max(0.0, float(centre - half) / (1 + z2)), min(1.0, float(centre + half) / (1 + z2))
 
