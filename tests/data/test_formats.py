@@ -108,6 +108,16 @@ def test_sound_of_any_depth_and_rate_comes_out_alike(tmp_path):
     assert pmt.read(tmp_path / "a.wav", window="25ms").X.shape == (7, 1, 200)
 
 
+def test_options_apply_to_arrays_or_are_refused():
+    X = np.ones((2, 3, 100))
+    data = pmt.read(X, channels="2,0", rate=100, step="20ms")
+    assert (data.X.shape, data.channels, data.rate) == ((2, 2, 50), ["2", "0"], 50)
+    with pytest.raises(InputError, match="--group names a column"):
+        pmt.read(X, group="subject")
+    with pytest.raises(InputError, match="--step can only lower"):
+        pmt.read(X, step="20ms")
+
+
 def test_ts_sizes_come_from_the_data(tmp_path):
     text = "% a\n@SeriesLength 9\n@classlabel TRUE 01 b\n@DATA\n1,?,3:4,5,6:01\n\n7:8:b\n"
     data = read_text(tmp_path, text, "a.ts")

@@ -11,6 +11,7 @@ from pmt.data.columns import assign_roles
 from pmt.data.conforming import resample
 from pmt.data.dataset import Dataset, stacked
 from pmt.data.formats import READERS, read_file, split_name
+from pmt.data.formats.arrays import adjusted
 from pmt.data.long import read_long
 from pmt.data.options import ReadOptions
 from pmt.data.table import Table
@@ -59,7 +60,7 @@ def read_folder(folder: Path, options: ReadOptions, continuous: bool) -> Dataset
     if tables:
         data = _from_tables(source, names, tables, options, continuous)
     else:
-        data = _from_arrays(names, [part for part in parts if isinstance(part, Dataset)])
+        data = adjusted(_from_arrays(source, names, [part for part in parts if isinstance(part, Dataset)]), options)
 
     split = {place[0].lower() if place else "" for place in places.values()} == {"train", "test"}
     y = data.y.copy()
@@ -101,7 +102,7 @@ def _from_tables(source: str, names: list[str], tables: list[Table], options: Re
     return replace(data, columns={role: name for role, name in data.columns.items() if role != "id"})
 
 
-def _from_arrays(names: list[str], parts: list[Dataset]) -> Dataset:
+def _from_arrays(source: str, names: list[str], parts: list[Dataset]) -> Dataset:
     """Sound files of different rates are brought to the lowest."""
     for name, part in zip(names, parts, strict=True):
         if len(part) != 1 or part.channels != parts[0].channels:
@@ -114,4 +115,6 @@ def _from_arrays(names: list[str], parts: list[Dataset]) -> Dataset:
     X = [resample(p.X[0], rate / p.rate) if rate and p.rate and p.rate != rate else p.X[0] for p in parts]
     notes = (f"The files have different rates; all are resampled to {rate:g} Hz.",) if rate and len(rates) > 1 else ()
     timeline = Timeline.at_rate(rate, len(X)) if rate else None
-    return Dataset(stacked(X), np.full(len(X), None), np.array(names), parts[0].channels, timeline, notes=notes)
+    return Dataset(
+        stacked(X), np.full(len(X), None), np.array(names), parts[0].channels, timeline, source=source, notes=notes
+    )

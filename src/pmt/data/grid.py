@@ -61,10 +61,11 @@ def lay_out(
                 "steps of that size, or --time none to take each row as the next sample."
             ) from None
     timeline = Timeline(times[first], steps * scale, unit, freq and freq(round(steps[0])))
-    return Grid(slots, _with_rate(timeline, options.rate))
+    return Grid(slots, with_rate(timeline, options.rate))
 
 
-def _with_rate(timeline: Timeline, rate: float | None) -> Timeline:
+def with_rate(timeline: Timeline, rate: float | None) -> Timeline:
+    """The timeline with the user's --rate, which must not contradict it."""
     if rate is None:
         # Fractional steps without a unit are seconds, unless the times could be a spreadsheet's day count.
         seconds = timeline.unit is None and timeline.step < 1 and not 2e4 < timeline.starts.min() < 8e4
@@ -73,7 +74,7 @@ def _with_rate(timeline: Timeline, rate: float | None) -> Timeline:
         return Timeline(timeline.starts, timeline.steps, 1 / (rate * timeline.step))
     if abs(timeline.rate / rate - 1) > 0.02:
         raise InputError(
-            f"--rate is {rate:g}, but the time column gives {describe_rate(timeline.rate, None)}. Leave --rate out, "
+            f"--rate is {rate:g}, but the file gives {describe_rate(timeline.rate, None)}. Leave --rate out, "
             "pass --step to change the rate, or pass --time none to ignore the column."
         )
     return timeline

@@ -10,17 +10,15 @@ import pandas as pd
 from pmt.data import cells
 from pmt.data.collection import MAX_LENGTH
 from pmt.data.columns import assign_roles
-from pmt.data.conforming import pick_channels
 from pmt.data.dataset import Dataset
 from pmt.data.folder import label_files, read_folder
 from pmt.data.formats import read_file, split_name
-from pmt.data.formats.arrays import from_array
+from pmt.data.formats.arrays import adjusted, from_array
 from pmt.data.labels import add_labels, spelling_notes
 from pmt.data.limits import check_size
 from pmt.data.long import read_long
 from pmt.data.options import ReadOptions
 from pmt.data.table import Table, from_frame
-from pmt.data.timeline import Timeline
 from pmt.data.wide import read_wide
 from pmt.data.windows import cut, window_size
 from pmt.errors import InputError
@@ -109,14 +107,8 @@ def _interpret(opened: Table | Dataset | Path, options: ReadOptions, continuous:
     if isinstance(opened, Table):
         roles = assign_roles(opened, continuous)
         return read_wide(opened, roles) if roles.wide else read_long(opened, roles, continuous)
-    data = read_folder(opened, options, continuous) if isinstance(opened, Path) else opened
-    if isinstance(opened, Dataset):
-        data = replace(data, y=np.full(len(data), None)) if options.label == "none" else data
-        if options.channels:
-            data = pick_channels(data, [part for names in options.channels for part in str(names).split(",")])
+    data = read_folder(opened, options, continuous) if isinstance(opened, Path) else adjusted(opened, options)
     check_size(data.source, len(data.channels), *[data.lengths.sum() * len(data.channels)] * 2)
-    if data.timeline is None and options.rate:
-        return replace(data, timeline=Timeline.at_rate(options.rate, len(data)))
     return data
 
 

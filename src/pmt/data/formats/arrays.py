@@ -10,9 +10,12 @@ import pandas as pd
 
 from pmt.data import cells
 from pmt.data.collection import as_numbers
+from pmt.data.conforming import SAME_RATE, pick_channels, slowed
 from pmt.data.dataset import Dataset, stacked, unnamed
+from pmt.data.grid import with_rate
 from pmt.data.options import ReadOptions
 from pmt.data.timeline import Timeline
+from pmt.data.times import parse_duration
 from pmt.errors import InputError
 
 _GROUPS = {"subject": "subject", "subjects": "subject", "group": "subject", "groups": "subject"}
@@ -30,6 +33,28 @@ def from_array(array: Any, options: ReadOptions, source: str = "the array") -> D
         array = np.atleast_2d(array)
         return unnamed((array.T if len(array) > array.shape[1] else array)[None], layout="recording")
     return unnamed(array if array.ndim == 3 else array[:, None])
+
+
+def adjusted(data: Dataset, options: ReadOptions) -> Dataset:
+    """Apply the options to series that came without a table, and refuse those that name its columns."""
+    for option in ("id", "time", "group", "variable", "ignore"):
+        if getattr(options, option) not in (None, "none"):
+            raise InputError(f"--{option} names a column, but {data.source} is not a table. Leave it out.")
+    if options.label == "none":
+        data = replace(data, y=np.full(len(data), None))
+    if options.channels:
+        data = pick_channels(data, [part for names in options.channels for part in str(names).split(",")])
+    if options.rate:
+        timeline = data.timeline or Timeline.at_rate(options.rate, len(data))
+        data = replace(data, timeline=with_rate(timeline, options.rate))
+    if options.step is None:
+        return data
+    step, in_seconds = parse_duration(options.step, "step")
+    unit = data.timeline.unit if data.timeline and in_seconds else 1.0
+    ratio = data.timeline.step * unit / step if data.timeline and unit else np.inf
+    if ratio > 1 + SAME_RATE:
+        raise InputError(f"--step can only lower a known rate. Leave it out, or state {data.source}'s with --rate.")
+    return slowed(data, ratio) if ratio < 1 - SAME_RATE else data
 
 
 def read_npy(path: Path, options: ReadOptions) -> Dataset:
