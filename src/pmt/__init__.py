@@ -9,6 +9,7 @@ __version__ = "0.1.0.dev0"
 _HOMES = {
     "PMTClassifier": "pmt.tasks.classifier",
     "PMTEncoder": "pmt.tasks.encoder",
+    "PMTForecaster": "pmt.tasks.forecaster",
     "PMTRegressor": "pmt.tasks.regressor",
     "load": "pmt.tasks.saving",
     "read": "pmt.data.reading",
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from pmt.data.reading import read as read
     from pmt.tasks.classifier import PMTClassifier as PMTClassifier
     from pmt.tasks.encoder import PMTEncoder as PMTEncoder
+    from pmt.tasks.forecaster import PMTForecaster as PMTForecaster
     from pmt.tasks.regressor import PMTRegressor as PMTRegressor
     from pmt.tasks.saving import load as load
 

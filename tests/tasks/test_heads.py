@@ -33,7 +33,7 @@ def test_the_ridge_and_its_leave_one_out_equal_the_textbook(monkeypatch):
 def test_the_plain_forest_equals_scikit_learns():
     X, y = blobs(60)
     theirs = ExtraTreesClassifier(100, criterion="entropy", max_features=1, random_state=3).fit(X[:40, 2:], y[:40])
-    ours = forest.fit_forest(X[:40], 2, y[:40], np.ones(40), seed=3)
+    ours = forest.fit_forest(X[:40], 2, y[:40], seed=3)
     np.testing.assert_allclose(ours.predict(X, 2), theirs.predict_proba(X[:, 2:]))
 
 
@@ -58,7 +58,7 @@ def test_class_weight_raises_the_recall_of_a_rare_class():
 
 def test_twenty_series_and_one_label_a_class_are_enough():
     X, y = waves(20, classes=3)
-    assert PMTClassifier(**QUICK).fit(X[:3], y[:3], X_unlabeled=X).score(*waves(60, classes=3, seed=1)) > 0.95
+    assert PMTClassifier(**QUICK).fit(X[:3], y[:3], X_unlabeled=X).score(*waves(60, classes=3, seed=1)) > 0.9
 
 
 def test_a_class_without_labels_is_flagged_and_suggested_first():

@@ -25,7 +25,8 @@ class Block(nn.Module):
         super().__init__()
         self.geometry = geometry
         self.start = nn.Parameter(torch.randn(geometry.slots, geometry.width))
-        self.reset = nn.Parameter(torch.randn(geometry.slots, geometry.width))
+        # Small, or it would outweigh what the slots read, and the memory would start out the same for every series.
+        self.reset = nn.Parameter(0.05 * torch.randn(geometry.slots, geometry.width))
         self.memory_gate = None if first else Gate(geometry.width)
         self.token_gate = None if first else Gate(geometry.width)
         self.scan = WindowScan(geometry)

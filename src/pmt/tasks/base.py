@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+import pmt
 from pmt.data.collection import Collection, as_collection
 from pmt.data.dataset import Dataset
 from pmt.errors import InputError, require
@@ -52,6 +53,7 @@ class Overrides:
     magnitude_warp: float | None = None
     crop: float | None = None
     speed: float | None = None
+    mask: float | None = None
     batch_size: int | None = None
     learning_rate: float | None = None
     optimizer: str | None = None
@@ -72,6 +74,9 @@ class PMTEstimator(Overrides, BaseEstimator):
         check_is_fitted(self)
         save(self, Path(path))
 
+    def _arguments(self) -> dict[str, Any]:
+        return self.get_params(deep=False)
+
     def _state(self) -> dict[str, Any]:
         """What `fit` learned: JSON values, arrays, estimators and dicts of them."""
         return {name: value for name, value in vars(self).items() if name.endswith("_") and name[0] != "_"}
@@ -79,8 +84,10 @@ class PMTEstimator(Overrides, BaseEstimator):
     def _restore(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
 
-    def _shared_parameters(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(PMTEstimator)}
+    def _new_encoder(self, defaults: dict[str, Any]) -> Any:
+        """An encoder with this estimator's parameters, and `defaults` for those that were not given."""
+        given = {field.name: getattr(self, field.name) for field in fields(PMTEstimator)}
+        return pmt.PMTEncoder(**given | {name: value for name, value in defaults.items() if given[name] is None})
 
     def _overrides(self) -> dict[str, Any]:
         steps, seconds = self.max_steps, self.max_time
@@ -99,6 +106,7 @@ class PMTEstimator(Overrides, BaseEstimator):
     def _note_input(self, X: Any, series: Collection) -> None:
         """Remember what later input must match: a file's channels and rate, or a 2-D array's columns."""
         self.schema_ = X.schema() if isinstance(X, Dataset) else None
+        self.length_ = int(np.median(series.lengths))
         for name in ("n_features_in_", "feature_names_in_"):
             vars(self).pop(name, None)
         if _is_table(X, series):

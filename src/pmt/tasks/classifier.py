@@ -5,12 +5,13 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.utils.class_weight import compute_sample_weight
-from sklearn.utils.validation import column_or_1d
+from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from pmt.errors import InputError
 from pmt.tasks.base import parameters
 from pmt.tasks.features.featurizer import LazyFeatures
 from pmt.tasks.heads import ClassifierHead
+from pmt.tasks.streams.labelling import ClassifierStream
 from pmt.tasks.supervised import Supervised
 
 MAX_CLASSES = 1_000
@@ -45,6 +46,11 @@ class PMTClassifier(ClassifierMixin, Supervised):
     def predict(self, X: Any) -> np.ndarray:
         best = self.predict_proba(X).argmax(1)
         return self.classes_[best]
+
+    def stream(self, span: int | None = None, step: int | None = None) -> ClassifierStream:
+        """A new stream that labels the last `span` samples (default: as in fitting) every `step` (default: half)."""
+        check_is_fitted(self)
+        return ClassifierStream(self, span, step)
 
     def _weights(self, classes: np.ndarray, codes: np.ndarray) -> np.ndarray:
         given, names = self.class_weight, classes.tolist()

@@ -1,6 +1,8 @@
 """`PMTEncoder`: pretraining without labels, and embeddings at three scales."""
 
 from dataclasses import dataclass
+from numbers import Integral
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -8,13 +10,15 @@ import torch
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from pmt.data.collection import Collection
-from pmt.errors import InputError
+from pmt.data.collection import MAX_LENGTH, Collection
+from pmt.errors import InputError, require
 from pmt.nn import PMT, Geometry
 from pmt.tasks.base import PMTEstimator, collect, parameters
+from pmt.tasks.export import export
 from pmt.tasks.features.featurizer import Featurizer, LazyFeatures, padded_batches
 from pmt.tasks.features.pooling import row_counts
 from pmt.tasks.heads.selection import choose
+from pmt.tasks.streams.encoding import EncoderStream
 from pmt.training.calibration import calibrate
 from pmt.training.checkpoint import Checkpoint
 from pmt.training.devices import pick_device
@@ -93,6 +97,18 @@ class PMTEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PMTEstimator
         tokens[np.arange(tokens.shape[1]) >= n_tokens[:, None]] = np.nan
         memory[np.arange(memory.shape[1]) >= n_windows[:, None]] = np.nan
         return Encoding(tokens, memory, summary, n_tokens, n_windows)
+
+    def stream(self) -> EncoderStream:
+        """A new stream: `push` chunks of any size, and get the tokens and memory that have become final."""
+        check_is_fitted(self)
+        return EncoderStream(self)
+
+    def export(self, path: str | Path, length: int | None = None) -> dict[str, Any]:
+        """Write ONNX graphs to a folder: for series of `length` samples (default: as in fitting), and for a stream."""
+        check_is_fitted(self)
+        length = self.length_ if length is None else length
+        require(isinstance(length, Integral) and 0 < length <= MAX_LENGTH, "length", length, f"1 to {MAX_LENGTH:,}")
+        return export(self.network_, Path(path), int(length), self.schema_ and self.schema_["channels"])
 
     def suggest(self, X: Any, n: int) -> np.ndarray:
         """The indices of the `n` series to label first, best first."""

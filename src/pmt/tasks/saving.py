@@ -1,4 +1,4 @@
-"""A saved estimator: a folder with `pmt.json` and the safetensors file that it names. Nothing in it is pickled.
+"""A saved estimator or stream: a folder with `pmt.json` and the safetensors file that it names. Nothing in it is pickled.
 
 The weights' file is named by its content and written first, and `pmt.json` is replaced last, in one step. So the
 folder holds the earlier model, whole, until it holds the new one.
@@ -6,6 +6,7 @@ folder holds the earlier model, whole, until it holds the new one.
 
 import hashlib
 import json
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,15 @@ from pmt.storage import write_atomically
 
 FORMAT = 1
 MANIFEST = "pmt.json"
+# All that `load` can build, with its module. Each has `_arguments`, `_state` and `_restore`.
+CLASSES = {
+    "PMTEncoder": "encoder",
+    "PMTClassifier": "classifier",
+    "PMTRegressor": "regressor",
+    "PMTForecaster": "forecaster",
+    "EncoderStream": "streams.encoding",
+    "ClassifierStream": "streams.labelling",
+}
 
 
 def save(estimator: Any, folder: Path) -> None:
@@ -35,7 +45,7 @@ def save(estimator: Any, folder: Path) -> None:
 
 
 def load(path: str | Path, device: str = "auto") -> Any:
-    """Read the estimator that `save` wrote to the folder `path`, onto `device`."""
+    """Read the estimator or stream that `save` wrote to the folder `path`, onto `device`."""
     folder = Path(path)
     if not (folder / MANIFEST).is_file():
         raise InputError(f"{folder} is not a saved model: it has no {MANIFEST}. Pass the folder that save() wrote.")
@@ -73,8 +83,8 @@ def _pack(value: Any, arrays: dict[str, np.ndarray], names: dict[bytes, str]) ->
             "dtype": value.dtype.str,
         }
     if hasattr(value, "_state"):
-        parts = {"parameters": value.get_params(deep=False), "state": value._state()}
-        return {"$estimator": type(value).__name__} | _pack(parts, arrays, names)
+        parts = {"parameters": value._arguments(), "state": value._state()}
+        return {"$class": type(value).__name__} | _pack(parts, arrays, names)
     if isinstance(value, dict):
         if all(isinstance(key, str) and not key.startswith("$") for key in value):
             return {key: _pack(item, arrays, names) for key, item in value.items()}
@@ -94,10 +104,11 @@ def _unpack(value: Any, arrays: dict[str, np.ndarray], device: str) -> Any:
             return np.array(values, dtype=dtype)
         case {"$items": items}:
             return dict(_unpack(items, arrays, device))
-        case {"$estimator": name, "parameters": parameters, "state": state}:
-            if name not in pmt.__all__ or not name.startswith("PMT"):
+        case {"$class": name, "parameters": parameters, "state": state}:
+            if name not in CLASSES:
                 raise InputError(f"The model is a {name}, which this pmt does not have. Upgrade pmt.")
-            estimator = getattr(pmt, name)(**_unpack(parameters, arrays, device) | {"device": device})
+            arguments = _unpack(parameters, arrays, device) | ({"device": device} if "device" in parameters else {})
+            estimator = getattr(import_module(f"pmt.tasks.{CLASSES[name]}"), name)(**arguments)
             if state:
                 estimator._restore(_unpack(state, arrays, device))
             return estimator

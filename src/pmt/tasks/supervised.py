@@ -79,7 +79,7 @@ class Supervised(PMTEstimator):
             pool = collect(X_unlabeled, schema, "X_unlabeled")
             require_channels(pool, series.channels, "X_unlabeled")
             series = series.join(pool)
-        encoder = (PMTEncoder(**self._shared_parameters()) if self.encoder is None else clone(self.encoder)).fit(series)
+        encoder = (self._new_encoder({}) if self.encoder is None else clone(self.encoder)).fit(series)
         encoder.schema_ = schema
         return encoder
 

@@ -61,8 +61,8 @@ def _own(part: Any, overrides: dict[str, Any]) -> dict[str, Any]:
 
 def _ours(channels: int, span: int, cases: int, large: bool) -> Recipe:
     geometry = Geometry(channels, patch=-(-span // _TOKENS), kernel=max(10, span // 2), heads=2)
-    batch = max(8, min(64, _STEP_SAMPLES // span, _STEP_CELLS // (span * channels)))
-    steps = 600
+    batch = max(8, min(32, _STEP_SAMPLES // span, _STEP_CELLS // (span * channels)))
+    steps = 1000
     if large:
         geometry = replace(geometry, width=192, heads=4, blocks=3, filters=256)
         batch, steps = 2 * batch, 4 * steps
@@ -70,7 +70,7 @@ def _ours(channels: int, span: int, cases: int, large: bool) -> Recipe:
         geometry,
         LossSettings(hgcl_weight=0.25, pcl_weight=0.5, icl_temperature=0.3, pcl_temperature=0.3, pcl_negatives=256),
         ViewSettings(noise=0.05, time_warp=0.01 * span, magnitude_warp=0.1, crop=0.5, speed=0.1, weak=False),
-        Schedule(steps, batch, 2e-3, "muon", span),
+        Schedule(steps, batch, 3e-3, "muon", span),
     )
 
 

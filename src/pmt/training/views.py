@@ -20,6 +20,7 @@ class ViewSettings:
     magnitude_warp: float
     crop: float = 1.0  # each view shows its own random stretch of this share of the series
     speed: float = 0.0  # each view plays up to e^speed times as fast or as slowly
+    mask: float = 0.0  # the share of samples that are set to the training centre
     weak: bool = True  # the first view is not warped
 
     def __post_init__(self) -> None:
@@ -61,4 +62,6 @@ def draw_views(x: Tensor, lengths: Tensor, settings: ViewSettings, generator: to
     views = torch.lerp(source.gather(-1, below), source.gather(-1, below + 1), places.frac()[:, None])
     noise = settings.noise * torch.randn(views.shape, generator=generator).to(x.device)
     views = views * (1 + curves(channels, settings.magnitude_warp)) + noise
+    if settings.mask:
+        views = views * (torch.rand(rows, 1, size, generator=generator).to(x.device) >= settings.mask)
     return Views(views.masked_fill((steps >= shown)[:, None], torch.nan), places, shown[:, 0].long())

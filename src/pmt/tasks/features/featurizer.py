@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from pmt.data.collection import Collection
-from pmt.nn import PMT
+from pmt.nn import PMT, Geometry
 from pmt.tasks.features.banks import WideBanks
 from pmt.tasks.features.pooling import pool_outputs
 from pmt.tasks.features.profile import profile
@@ -25,11 +25,15 @@ _POOL_SAMPLE = 2048  # series that the statistics come from
 _BATCH_SAMPLES, _BATCH_CELLS = 1 << 16, 1 << 21
 
 
+def batch_samples(g: Geometry) -> int:
+    """How many time steps to encode at once."""
+    return min(_BATCH_SAMPLES, _BATCH_CELLS // g.channels, _BATCH_CELLS * g.patch // (4 * g.width * g.copies))
+
+
 def padded_batches(series: Collection, network: PMT) -> Iterator[tuple[np.ndarray, Tensor, Tensor]]:
     """Yield rows, their raw values on the network's device, and their lengths, in batches of bounded memory."""
-    g, device = network.geometry, network.cls.device
-    samples = min(_BATCH_SAMPLES, _BATCH_CELLS // g.channels, _BATCH_CELLS * g.patch // (4 * g.width * g.copies))
-    for rows in series.batches(samples):
+    device = network.cls.device
+    for rows in series.batches(batch_samples(network.geometry)):
         yield rows, torch.from_numpy(series.batch(rows)).to(device), torch.from_numpy(series.lengths[rows]).to(device)
 
 

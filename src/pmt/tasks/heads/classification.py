@@ -19,6 +19,7 @@ class ClassifierHead(Head):
         indicators = np.eye(len(self.classes_)) - 1 / len(self.classes_)
         weights = np.ones(len(y)) if weights is None else weights
         rows, stands_for, held_out = self._fit(features, codes, indicators.__getitem__, weights)
+        self.vote_weights_ = np.bincount(codes[rows], stands_for) / np.bincount(codes[rows])
         # Leaving out the only label of a class says nothing about how sure to be.
         informative = (np.bincount(codes)[codes[rows]] > 1) * stands_for / stands_for.mean()
         self.sharpness_ = _fit_sharpness(held_out, codes[rows], informative)
@@ -26,6 +27,11 @@ class ClassifierHead(Head):
 
     def predict_proba(self, features: Rows) -> np.ndarray:
         return softmax(self.sharpness_ * map_blocks(self._scores, features), axis=1)
+
+    def _votes(self, features: np.ndarray, outputs: int) -> np.ndarray:
+        """Pure leaves ignore weights, and the anchors favour rare classes; so both are put right in the votes."""
+        votes = super()._votes(features, outputs) * self.vote_weights_
+        return votes / votes.sum(1, keepdims=True)
 
     def _doubt(self, features: np.ndarray) -> np.ndarray:
         return 1 - self.predict_proba(features).max(1)

@@ -36,7 +36,7 @@ class Forest:
         return cells.reshape(-1, outputs) / trees
 
 
-def fit_forest(features: np.ndarray, first_column: int, y: np.ndarray, weights: np.ndarray, seed: int) -> Forest:
+def fit_forest(features: np.ndarray, first_column: int, y: np.ndarray, seed: int) -> Forest:
     """Integer `y` are class codes, and float `y` are targets. The trees read the columns from `first_column` on."""
     features = np.array(features[:, first_column:], order="F")
     features[:, np.ptp(features, axis=0) < _ROUNDING] = 0
@@ -49,7 +49,7 @@ def fit_forest(features: np.ndarray, first_column: int, y: np.ndarray, weights: 
         model = ExtraTreesRegressor(_TREES, min_samples_leaf=1 + len(y) // 500, **options)
     else:
         model = ExtraTreesClassifier(_TREES, criterion="entropy", **options)
-    trees = [estimator.tree_ for estimator in model.fit(features, y, weights).estimators_]
+    trees = [estimator.tree_ for estimator in model.fit(features, y).estimators_]
 
     sizes = [tree.node_count for tree in trees]
     roots = np.cumsum([0, *sizes[:-1]])

@@ -35,7 +35,7 @@ class Head:
         rest = np.setdiff1d(np.arange(len(y)), rows)
         others = ((features[block], targets(y[block]), weights[block]) for block in blocks(rest))
         self.ridge_, held_out = fit_ridge(anchors, targets(y[rows]), weights[rows], stands_for, others)
-        self.forest_ = fit_forest(anchors, self.tree_columns, y[rows], stands_for, self.seed)
+        self.forest_ = fit_forest(anchors, self.tree_columns, y[rows], self.seed)
 
         apart = distances(anchors, anchors).numpy()
         nearest = np.where(apart > 1e-4, apart, np.inf).min(1)  # a duplicate is no neighbour
@@ -44,7 +44,10 @@ class Head:
 
     def _scores(self, features: np.ndarray) -> np.ndarray:
         linear = self.ridge_.predict(features)
-        return (1 - _TREE_SHARE) * linear + _TREE_SHARE * self.forest_.predict(features, linear.shape[1])
+        return (1 - _TREE_SHARE) * linear + _TREE_SHARE * self._votes(features, linear.shape[1])
+
+    def _votes(self, features: np.ndarray, outputs: int) -> np.ndarray:
+        return self.forest_.predict(features, outputs)
 
     def _doubt(self, features: np.ndarray) -> np.ndarray:
         return np.ones(len(features))

@@ -1,0 +1,238 @@
+"""`PMTForecaster`: the next rows of one series or many, with intervals."""
+
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import check_is_fitted
+
+from pmt.errors import InputError, require
+from pmt.tasks.base import PMTEstimator, parameters
+from pmt.tasks.forecasting.clock import Clock
+from pmt.tasks.forecasting.histories import ONLY, as_answer, as_frames, column_values, later_rows, require_values
+from pmt.tasks.forecasting.intervals import ErrorShape
+from pmt.tasks.forecasting.layout import Layout
+from pmt.tasks.forecasting.model import LagModel, fit_lag_model
+from pmt.tasks.forecasting.paper import PaperProbe, fit_paper_probe
+from pmt.tasks.forecasting.tracks import Cursor, History, Scaling
+
+MAX_HORIZON = 10_000
+_CAUSAL = {"patch": 1, "causal": True, "shifted": False, "stride": None}  # what one causal pass needs
+
+
+@dataclass(frozen=True)
+class Position:
+    """The end of a series."""
+
+    cursor: Cursor
+    clock: Clock
+    last_known: np.ndarray
+
+
+@parameters
+class PMTForecaster(PMTEstimator):
+    """Forecasts `horizon` rows of the `targets` (default: every column that is not `known`).
+
+    `known` names covariates whose future the caller knows. `calendar` lets the time of day, week and year count.
+    `linear_only` leaves the encoder out. After `fit`, `pmt_weight_` says how much held-back rows made its features
+    count, from 0 to 1.
+    """
+
+    horizon: int = 1
+    targets: Any = None
+    known: Any = None
+    calendar: bool = True
+    linear_only: bool = False
+
+    def fit(self, history: Any, y: None = None) -> Self:
+        """`history` is a pandas object with time down the rows, a long table with an id column, a dict of series by
+        id, or an array: (time,), (channels, time), or a list of those."""
+        self._check_parameters()
+        frames, form = as_frames(history)
+        paper = self.preset == "paper"
+        layout = Layout.choose(list(frames.values()), self.targets, self.known, self.calendar, paper)
+        histories = [self._history(layout, key, frame, len(frame)) for key, frame in frames.items()]
+        if max(map(len, frames.values())) < 2:
+            raise InputError("The history has 1 row; expected at least 2.")
+        model: LagModel | PaperProbe
+        if paper:
+            model, cursors = fit_paper_probe(histories, self.horizon, self._new_encoder)
+        else:
+            choices = sorted({0, len(layout.known), len(histories[0].regressors)})
+            new_encoder = None if self.linear_only else self._new_encoder
+            large = self.preset == "large"
+            model, cursors = fit_lag_model(
+                histories, self.horizon, layout.seconds, choices, new_encoder, large, self._seed()
+            )
+        self.layout_, self.model_, self.form_ = layout, model, form
+        parts = zip(frames.items(), cursors, histories, strict=True)
+        self.positions_ = {key: self._position(cursor, Clock.of(f.index), h) for (key, f), cursor, h in parts}
+        self.fitted_until_ = {key: position.clock for key, position in self.positions_.items()}
+        self.fitted_rows_ = {key: len(frame) for key, frame in frames.items()}
+        return self
+
+    def predict(self, history: Any = None, future: Any = None, quantile: float = 0.5) -> Any:
+        """The rows after the fitted history and its updates, or after another `history`, in the form that it had.
+
+        `future` holds the `known` columns for those rows. `quantile` picks a quantile in place of the forecast.
+        """
+        check_is_fitted(self)
+        _check_quantile(quantile)
+        positions, form = self.positions_, self.form_
+        if history is not None:
+            frames, form = as_frames(history)
+            positions = {key: self._read_whole(key, frame) for key, frame in frames.items()}
+        futures = {} if future is None else later_rows(future, list(positions), self.layout_.known)
+        forecasts = {}
+        for key, position in positions.items():
+            ahead = self._ahead(position, futures.get(key))
+            regressors = self.layout_.regressors(ahead, "future", position.last_known)
+            tracks = self.model_.at_end(position.cursor, quantile)
+            forecasts[key] = pd.DataFrame(
+                position.cursor.scaling.restore(tracks, regressors)[0], ahead.index, self.layout_.targets
+            )
+        return as_answer(forecasts, form)
+
+    def predict_interval(self, history: Any = None, future: Any = None, coverage: float = 0.8) -> tuple[Any, Any]:
+        """The lower and upper bounds that should hold the share `coverage` of the outcomes."""
+        _check_quantile(coverage, "coverage")
+        return self.predict(history, future, (1 - coverage) / 2), self.predict(history, future, (1 + coverage) / 2)
+
+    def backtest(self, history: Any, start: int, quantile: float = 0.5) -> np.ndarray:
+        """(origins, horizon, targets): forecast `k` covers rows `start + k` onward, and uses only earlier rows.
+
+        `history` is one series. For one of several that were fitted, pass `{id: series}`.
+        """
+        check_is_fitted(self)
+        _check_quantile(quantile)
+        frames, _ = as_frames(history)
+        if len(frames) > 1:
+            raise InputError(f"The history has {len(frames)} series; backtest takes one. Pass {{id: series}}.")
+        ((key, frame),) = frames.items()
+        last = len(frame) - self.horizon
+        require(isinstance(start, Integral) and 0 < start <= last, "start", start, f"a row from 1 to {last}")
+        self._refuse_fitted_rows(key, frame, start)
+        whole = self._history(self.layout_, key, frame, start)
+        cursor = self._rewound(key, whole.before(start))
+        tracks = self.model_.backtest(cursor, whole.before(last), np.arange(start, last + 1), quantile)
+        return cursor.scaling.restore(tracks, whole.regressors[:, start:])
+
+    def update(self, new_rows: Any) -> Self:
+        """Move on by the rows that follow the history, at a cost that does not grow with it. Nothing is refitted."""
+        check_is_fitted(self)
+        layout, moved = self.layout_, {}
+        for key, rows in later_rows(new_rows, list(self.positions_), [*layout.targets, *layout.known]).items():
+            position = self.positions_[key]
+            frame = position.clock.place(rows, "new_rows")
+            history = layout.history(frame, "new_rows", position.last_known)
+            moved[key] = self._position(
+                self.model_.advance(position.cursor, history), position.clock.after(frame), history
+            )
+        self.positions_.update(moved)
+        return self
+
+    @property
+    def pmt_weight_(self) -> float:
+        return self.model_.token_weight
+
+    @property
+    def history_(self) -> list[dict[str, float]]:
+        return self.model_.encoder.history_ if self.model_.encoder else []
+
+    def _check_parameters(self) -> None:
+        horizon = self.horizon
+        require(
+            isinstance(horizon, Integral) and 0 < horizon <= MAX_HORIZON,
+            "horizon",
+            horizon,
+            f"1 to {MAX_HORIZON:,} rows",
+        )
+        self._overrides()
+        for name, needed in _CAUSAL.items() if self.preset != "paper" else ():
+            value = getattr(self, name)
+            require(value in (None, needed), name, value, f"{needed}, or a token would see the future")
+
+    @staticmethod
+    def _history(layout: Layout, key: Any, frame: pd.DataFrame, rows_with_values: int) -> History:
+        what = "The history" if key == ONLY else f"Series {key!r}"
+        layout.require_step(Clock.of(frame.index), what)
+        history = layout.history(frame, what)
+        require_values(history.values[:, :rows_with_values], layout.targets, what)
+        return history
+
+    def _position(self, cursor: Cursor, clock: Clock, history: History) -> Position:
+        return Position(cursor, clock, history.regressors[: len(self.layout_.known), -1:].copy())
+
+    def _rewound(self, key: Any, history: History) -> Cursor:
+        """A fitted series keeps its fitted scaling; another gets its own, from `history`."""
+        return self.positions_[key].cursor.rewound() if key in self.positions_ else self.model_.start(history)
+
+    def _read_whole(self, key: Any, frame: pd.DataFrame) -> Position:
+        history = self._history(self.layout_, key, frame, len(frame))
+        return self._position(self.model_.advance(self._rewound(key, history), history), Clock.of(frame.index), history)
+
+    def _ahead(self, position: Position, future: pd.DataFrame | None) -> pd.DataFrame:
+        known, index = self.layout_.known, position.clock.ahead(self.horizon)
+        if not known:
+            return pd.DataFrame(index=index)
+        ahead = None if future is None else position.clock.place(future, "future")[: self.horizon]
+        if ahead is None or len(ahead) < self.horizon or np.isnan(column_values(ahead, known, "future")).any():
+            raise InputError(
+                f"The forecast needs the known columns {known} in each of the {self.horizon} rows from {index[0]} on. "
+                "Pass them as `future`; in a file, add those rows with their targets left empty."
+            )
+        return ahead
+
+    def _refuse_fitted_rows(self, key: Any, frame: pd.DataFrame, start: int) -> None:
+        # A lone series may be any of the fitted ones.
+        for fitted in (
+            [key] if key in self.positions_ else self.positions_ if key == ONLY or ONLY in self.positions_ else []
+        ):
+            end = self.fitted_until_[fitted]
+            timed = end.dated or (end.name is not None and frame.index.name == end.name)
+            if frame.index[start] <= end.last if timed else start < self.fitted_rows_[fitted]:
+                raise InputError(
+                    f"start is {start}, inside the {self.fitted_rows_[fitted]} fitted rows that end at {end.last}; "
+                    "the model has seen those outcomes. Start after them, or fit on fewer rows."
+                )
+
+    def _state(self) -> dict[str, Any]:
+        def position(p: Position) -> dict[str, Any]:
+            return vars(p) | {
+                "cursor": vars(p.cursor)
+                | {"scaling": vars(p.cursor.scaling), "stream": p.cursor.stream and p.cursor.stream._state()},
+                "clock": p.clock.to_state(),
+            }
+
+        return super()._state() | {
+            "layout_": vars(self.layout_),
+            "model_": vars(self.model_) | {"shape": vars(self.model_.shape)},
+            "positions_": {key: position(p) for key, p in self.positions_.items()},
+            "fitted_until_": {key: clock.to_state() for key, clock in self.fitted_until_.items()},
+        }
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        kind = LagModel if "lags" in state["model_"] else PaperProbe
+        model = kind(**state["model_"] | {"shape": ErrorShape(**state["model_"]["shape"])})
+
+        def position(p: dict[str, Any]) -> Position:
+            cursor, stream = p["cursor"], None
+            if cursor["stream"] and model.encoder:
+                stream = model.encoder.stream()
+                stream._restore(cursor["stream"])
+            cursor = Cursor(**cursor | {"scaling": Scaling(**cursor["scaling"]), "stream": stream})
+            return Position(cursor, Clock.from_state(p["clock"]), p["last_known"])
+
+        rebuilt = {
+            "layout_": Layout(**state["layout_"]),
+            "model_": model,
+            "positions_": {key: position(p) for key, p in state["positions_"].items()},
+            "fitted_until_": {key: Clock.from_state(clock) for key, clock in state["fitted_until_"].items()},
+        }
+        super()._restore(state | rebuilt)
+
+
+def _check_quantile(value: float, name: str = "quantile") -> None:
+    require(isinstance(value, Real) and 0 < value < 1, name, value, "a share between 0 and 1")

@@ -1,0 +1,109 @@
+"""Users' tables and arrays as regular frames, one a series, and forecasts back in the form that they came in."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pmt.data.collection import MAX_CHANNELS, as_numbers, refuse_infinity
+from pmt.data.reading import read_frame, read_frames
+from pmt.errors import InputError
+
+ONLY = ""  # the id of a lone series
+
+
+def as_frames(data: Any) -> tuple[dict[Any, pd.DataFrame], str]:
+    """Frames by id, and the form of `data`: "frame", "series", "frames", "vector", "array" or "arrays"."""
+    if isinstance(data, dict):
+        frames, form = {key: _one(item) for key, item in data.items()}, "frames"
+    elif isinstance(data, pd.DataFrame | pd.Series):
+        frames = {ONLY: _one(data)} if _is_regular(data) else read_frames(data)
+        form = "frames" if len(frames) > 1 else "series" if data.ndim == 1 else "frame"
+        frames = frames if form == "frames" else {ONLY: next(iter(frames.values()))}
+    elif (isinstance(data, list | tuple) and len(data) and np.ndim(data[0])) or getattr(data, "ndim", 0) == 3:
+        frames, form = dict(enumerate(map(_one, data))), "arrays"
+    else:
+        frames, form = {ONLY: _one(data)}, "vector" if np.ndim(data) == 1 else "array"
+    if not frames:
+        raise InputError("The history is empty; expected at least one series.")
+    return frames, form
+
+
+def _is_regular(data: Any) -> bool:
+    index = data.index
+    dated = isinstance(index, pd.DatetimeIndex) and index.freq is not None and index.freq.n > 0
+    return dated and all(kind.kind in "biuf" for kind in pd.DataFrame(data).dtypes)
+
+
+def _one(data: Any) -> pd.DataFrame:
+    if isinstance(data, pd.DataFrame | pd.Series):
+        return pd.DataFrame(data) if _is_regular(data) else read_frame(data)
+    return array_frame(data)
+
+
+def array_frame(data: Any) -> pd.DataFrame:
+    x = np.atleast_2d(as_numbers(data, "The history"))
+    if x.ndim != 2 or len(x) > MAX_CHANNELS or not x.size:
+        raise InputError(
+            f"The history has shape {np.shape(data)}; expected (time,) or (channels, time), with 1 to "
+            f"{MAX_CHANNELS:,} channels. If it is (time, channels), transpose it or pass a pandas frame."
+        )
+    return pd.DataFrame(x.T)
+
+
+def column_values(frame: pd.DataFrame, names: list[Any], what: str) -> np.ndarray:
+    """The named columns as float64 (columns, time)."""
+    if absent := [name for name in names if name not in frame.columns]:
+        raise InputError(f"{what} has no column {absent[0]!r}; its columns are {list(frame.columns)[:20]}.")
+    values = as_numbers(frame[names], what).T
+    refuse_infinity(values, what, ("column", "row"))
+    return values
+
+
+def require_values(values: np.ndarray, names: list[Any], what: str) -> None:
+    if (empty := np.isnan(values).all(1)).any():
+        raise InputError(
+            f"{what} has no value of {names[empty.argmax()]!r} to forecast from. Leave it out of the targets."
+        )
+
+
+def later_rows(data: Any, keys: list[Any], columns: list[Any]) -> dict[Any, pd.DataFrame]:
+    """New or future rows by series, as they are. They may be too few to show a step, so a `Clock` places them."""
+    if keys == [ONLY]:
+        parts = {ONLY: data}
+    elif isinstance(data, pd.DataFrame):
+        table = data.reset_index(level=0) if data.index.nlevels > 1 else data
+        names = {str(key) for key in keys}
+        ids = next((name for name in table if name not in columns and set(table[name].astype(str)) <= names), None)
+        if ids is None:
+            raise InputError(f"No column of {list(table)} holds only the fitted ids, such as {keys[0]!r}. Add one.")
+        by_name = {str(key): key for key in keys}
+        parts = {by_name[name]: rows for name, rows in table.groupby(table[ids].astype(str))}
+    else:
+        parts = data if isinstance(data, dict) else dict(enumerate(data))
+    if unknown := set(parts) - set(keys):
+        raise InputError(f"The series {unknown} were not fitted on. Forecast them with predict(history).")
+    frames = {key: _rows(rows, columns) for key, rows in parts.items()}
+    return {key: frame for key, frame in frames.items() if len(frame)}
+
+
+def _rows(rows: Any, columns: list[Any]) -> pd.DataFrame:
+    if isinstance(rows, pd.Series) and set(columns) <= set(rows.index) and isinstance(columns[0], str):
+        return rows.to_frame().T  # frame.iloc[i]
+    if isinstance(rows, pd.Series):
+        return rows.to_frame(columns[0])
+    if isinstance(rows, pd.DataFrame):
+        return rows
+    x = np.atleast_1d(rows)
+    frame = array_frame(x[:, None] if x.ndim == 1 and len(columns) > 1 else x)
+    return frame.set_axis(columns, axis=1) if frame.shape[1] == len(columns) and isinstance(columns[0], str) else frame
+
+
+def as_answer(forecasts: dict[Any, pd.DataFrame], form: str) -> Any:
+    """Forecasts by id, in the form that `as_frames` found."""
+    if form in ("vector", "array", "arrays"):
+        stacked = np.stack([frame.to_numpy().T for frame in forecasts.values()])
+        return {"vector": stacked[0, 0], "array": stacked[0], "arrays": stacked}[form]
+    if form == "frames":
+        return pd.concat(forecasts, names=["id"])
+    return forecasts[ONLY].iloc[:, 0] if form == "series" else forecasts[ONLY]

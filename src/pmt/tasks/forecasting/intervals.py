@@ -1,0 +1,37 @@
+"""Quantiles of the forecast error, from held-back errors."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.stats import norm
+from sklearn.isotonic import isotonic_regression
+
+_LEVELS = 1 - np.geomspace(1, 1e-3, 100)
+
+
+@dataclass(frozen=True)
+class ErrorShape:
+    """|error| = the series' current unrest × `growth` at that step ahead × a draw from `sizes`, to either side."""
+
+    growth: np.ndarray  # (horizon,)
+    sizes: np.ndarray  # quantiles at _LEVELS
+
+    @classmethod
+    def fit(cls, errors: np.ndarray, trials: float) -> "ErrorShape":
+        """From errors (rows, horizon) in units of unrest, NaN where unknown, worth `trials` independent forecasts."""
+        counts, steps = (~np.isnan(errors)).sum(0), np.arange(1, errors.shape[1] + 1)
+        normal = norm.ppf(0.5 + _LEVELS / 2) * np.sqrt(np.pi / 2)
+        if not counts.any():
+            return cls(np.sqrt(steps), normal)
+        known = counts > 0
+        means = np.nansum(np.abs(errors), 0, dtype=np.float64)[known] / counts[known]
+        growth = np.interp(steps, steps[known], isotonic_regression(means, sample_weight=counts[known]))
+        growth = growth * np.sqrt(np.maximum(steps / steps[known][-1], 1)) + 1e-12  # a random walk's, past the known
+        seen = np.nanquantile(np.abs(errors[:: 1 + errors.size // 2_000_000]) / growth, _LEVELS)
+        # Few errors say little about the tails, and understate them.
+        trust = counts.sum() / (counts.sum() + 30)
+        return cls(growth, (trust * seen + (1 - trust) * normal) * np.sqrt(1 + 1 / trials))
+
+    def offset(self, quantile: float) -> np.ndarray:
+        """(horizon,), in units of unrest."""
+        return np.sign(quantile - 0.5) * np.interp(abs(2 * quantile - 1), _LEVELS, self.sizes) * self.growth

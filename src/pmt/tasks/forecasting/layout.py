@@ -1,0 +1,56 @@
+"""Which columns of a user's frame play which part, and the regressors that its dates give."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pmt.errors import InputError
+from pmt.tasks.forecasting.clock import Clock
+from pmt.tasks.forecasting.histories import column_values
+from pmt.tasks.forecasting.seasons import calendar_cycles, calendar_features, paper_calendar
+from pmt.tasks.forecasting.tracks import History, filled
+
+
+@dataclass(frozen=True)
+class Layout:
+    targets: list[Any]
+    known: list[Any]
+    known_centre: np.ndarray  # (known, 1); stands in before a covariate's first value
+    seconds: float | None  # between rows, if they are dated
+    cycles: dict[str, int]
+    paper: bool  # the paper's calendar covariates, in place of the cycles
+
+    @classmethod
+    def choose(cls, frames: list[pd.DataFrame], targets: Any, known: Any, calendar: bool, paper: bool) -> "Layout":
+        known, columns = _names(known), list(frames[0].columns)
+        targets = _names(targets) or [name for name in columns if name not in known]
+        if not targets or set(targets) & set(known):
+            raise InputError(f"targets is {targets} and known is {known}; expected some targets, none of them known.")
+        values = np.concatenate([column_values(frame, known, "The history") for frame in frames], 1)
+        centre = np.nansum(values, 1, keepdims=True) / (~np.isnan(values)).sum(1, keepdims=True).clip(1)
+        seconds = Clock.of(frames[0].index).seconds
+        cycles = calendar_cycles(seconds if calendar else None, int(np.median([len(frame) for frame in frames])))
+        return cls(targets, known, centre, seconds, cycles, paper and calendar and seconds is not None)
+
+    def history(self, frame: pd.DataFrame, what: str, last_known: np.ndarray | None = None) -> History:
+        return History(column_values(frame, self.targets, what), self.regressors(frame, what, last_known))
+
+    def regressors(self, frame: pd.DataFrame, what: str, last_known: np.ndarray | None = None) -> np.ndarray:
+        """A missing covariate keeps its last value."""
+        known = column_values(frame, self.known, what) - self.known_centre
+        known = filled(known, np.zeros_like(self.known_centre) if last_known is None else last_known, 1, 1)[:, 1:]
+        if self.paper:
+            return np.concatenate([known, paper_calendar(frame.index)])
+        return np.concatenate([known, calendar_features(frame.index, self.cycles, (self.seconds or 0) > 27 * 86_400)])
+
+    def require_step(self, clock: Clock, what: str) -> None:
+        found, fitted = clock.seconds, self.seconds
+        if (found is None) != (fitted is None) or (found and fitted and not 0.8 < found / fitted < 1.25):
+            steps = [f"rows {pd.Timedelta(seconds=round(s, 6))} apart" if s else "no dates" for s in (found, fitted)]
+            raise InputError(f"{what} has {steps[0]}; the fitted history has {steps[1]}. Resample it to match.")
+
+
+def _names(given: Any) -> list[Any]:
+    return [] if given is None else list(given) if pd.api.types.is_list_like(given) else [given]

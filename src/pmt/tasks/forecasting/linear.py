@@ -1,0 +1,93 @@
+"""Candidate forecasts that are all linear in one row of features, and their blend.
+
+A row is [lags, 1, token], with the level (the lags' mean) taken from the lags and from the future that it predicts.
+A candidate is a matrix (features, horizon), so any blend of candidates is one too.
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+import torch
+from scipy.optimize import nnls
+
+_STRENGTHS = (1.0, 1e-4, 0.01, 0.1, 10.0)  # of the ridge; the first is the usual one
+_TOKEN_PENALTY = 0.3
+FEWEST_ROWS = 8
+
+
+class Moments:
+    """Sums over the rows whose whole future is known, taken block by block."""
+
+    def __init__(self, features: int, horizon: int) -> None:
+        self.xx, self.xy, self.rows = np.zeros((features, features)), np.zeros((features, horizon)), 0
+
+    def add(self, x: np.ndarray, y: np.ndarray) -> None:
+        whole = ~np.isnan(y).any(1)
+        features, future = torch.from_numpy(x[whole]), torch.from_numpy(y[whole])
+        self.xx += (features.T @ features).numpy()
+        self.xy += (features.T @ future).numpy()
+        self.rows += len(features)
+
+
+def candidates(moments: Moments, lags: int, period: int, ridges: bool) -> np.ndarray:
+    """(candidates, features, horizon). With `ridges`, the first is the usual ridge, and the last adds the tokens."""
+    simple = [np.pad(w, [(0, len(moments.xx) - lags), (0, 0)]) for w in _rules(lags, period, moments.xy.shape[1])]
+    if not ridges:
+        return np.stack(simple)
+    xx, xy = moments.xx / moments.rows, moments.xy / moments.rows
+    spans = sorted({lags, max(lags // 2, min(lags, 2)), max(lags // 4, min(lags, 2))})
+    fitted = [np.mean(same, 0) for same in zip(*(_ridges(xx, xy, lags, span) for span in spans), strict=True)]
+    return np.stack([*fitted, *simple, fitted[0] + _from_tokens(xx, xy - xx @ fitted[0], lags)])
+
+
+def _rules(lags: int, period: int, horizon: int) -> list[np.ndarray]:
+    """Seasonal naive, the mean of the last few seasons, the last value, the mean, and seasonal naive with drift."""
+    steps, pick = np.arange(horizon), np.eye(lags)
+    seasons = [pick[:, lags - back * period + steps % period] for back in range(1, min(7, lags // period) + 1)]
+    earlier = (lags - 1) % period
+    slope = (pick[:, -1:] - pick[:, earlier : earlier + 1]) / max(lags - 1 - earlier, 1)
+    drift = seasons[0] + slope * period * (steps // period + 1)
+    return [seasons[0], np.mean(seasons, 0), pick[:, -1:].repeat(horizon, 1), np.zeros((lags, horizon)), drift]
+
+
+def _ridges(xx: np.ndarray, xy: np.ndarray, lags: int, span: int) -> list[np.ndarray]:
+    """Ridges on the last `span` lags less their own mean. Older lags cost more."""
+    mean = np.zeros((len(xx), 1))
+    mean[lags - span : lags] = 1 / span
+    inputs = np.eye(len(xx))[:, lags - span : lags + 1]
+    inputs[:, :-1] -= mean
+    gram, moment = inputs.T @ xx @ inputs, inputs.T @ (xy - xx @ mean)
+    variance = np.trace(xx[:lags, :lags]) / lags + 1e-12
+    penalty = np.append(variance * (0.005 + 6 * np.arange(span)[::-1] / lags), 1.0)
+    return [mean + inputs @ np.linalg.solve(gram + np.diag(strength * penalty), moment) for strength in _STRENGTHS]
+
+
+def _from_tokens(xx: np.ndarray, rest: np.ndarray, lags: int) -> np.ndarray:
+    """A ridge from the centred tokens to what the lags left unexplained."""
+    inputs = np.eye(len(xx))[:, lags + 1 :]
+    inputs[lags] = -xx[lags, lags + 1 :]
+    gram = inputs.T @ xx @ inputs
+    penalty = _TOKEN_PENALTY * np.trace(gram) / max(len(gram), 1) + 1e-9
+    return inputs @ np.linalg.solve(gram + penalty * np.eye(len(gram)), inputs.T @ rest)
+
+
+def error_products(matrices: np.ndarray, blocks: Iterable[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
+    """The mean products (candidates, candidates) of the errors on held-back rows."""
+    weights = torch.from_numpy(matrices).float()
+    total, count = np.zeros((len(matrices), len(matrices))), 0
+    for x, y in blocks:
+        errors = (torch.from_numpy(x) @ weights - torch.from_numpy(y)).nan_to_num_().flatten(1).double()
+        total, count = total + (errors @ errors.T).numpy(), count + np.count_nonzero(~np.isnan(y))
+    return total / max(count, 1)
+
+
+def blend(products: np.ndarray, trials: float) -> tuple[np.ndarray, float]:
+    """Weights that sum to 1 and least the held-back error, and that error. With few independent `trials` they stay
+    near the first candidate."""
+    scaled = products / (products.diagonal().min() + 1e-12 * products.max() + 1e-30)
+    away = np.eye(len(products)) - np.eye(len(products))[:, :1]
+    values, vectors = np.linalg.eigh(scaled + 0.5 / trials * away.T @ away)
+    root = np.sqrt(values.clip(0))[:, None] * vectors.T
+    weights = nnls(np.vstack([root, np.ones(len(root))]), np.eye(len(root) + 1)[-1])[0]
+    weights /= weights.sum()
+    return weights, float(weights @ products @ weights)

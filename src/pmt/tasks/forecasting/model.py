@@ -1,0 +1,125 @@
+"""The default forecast: one linear map for all tracks, from level-removed lags and the latest token."""
+
+import copy
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from pmt.data.collection import Collection
+from pmt.tasks.encoder import PMTEncoder
+from pmt.tasks.forecasting.fitting import Fitting, draw_origins, held_back_from, unrest_floor
+from pmt.tasks.forecasting.intervals import ErrorShape
+from pmt.tasks.forecasting.rows import Sample, features, tokens_at, unrest
+from pmt.tasks.forecasting.seasons import main_period
+from pmt.tasks.forecasting.tracks import Cursor, History, Scaling, filled, smoothed
+
+_LAGS, _LONGEST_PERIOD = 672, 1440
+_SPAN = 192  # samples in a series that the encoder pretrains on
+_FEWEST_SAMPLES = 2000  # below this there is nothing for an encoder to add
+_ENCODER = {
+    "patch": 1,
+    "kernel": 96,
+    "causal": True,
+    "filters": 64,
+    "width": 48,
+    "window": 24,
+    "batch_size": 16,
+    "max_steps": 300,
+}
+_LARGE = {"filters": 128, "width": 96, "batch_size": 32, "max_steps": 1500}
+
+
+@dataclass
+class LagModel:
+    lags: int
+    period: int
+    encoder: PMTEncoder | None
+    matrix: np.ndarray
+    shape: ErrorShape
+    regressors: int
+    token_weight: float
+
+    def start(self, history: History) -> Cursor:
+        """A cursor before the first row of a series that was not fitted on."""
+        scaling = Scaling.fit(history).with_effects(history, self.regressors)
+        floor = unrest_floor(scaling.tracks(history), self.period)
+        return Cursor(scaling, np.column_stack([np.ones_like(floor), floor]))
+
+    def advance(self, cursor: Cursor, history: History) -> Cursor:
+        return self._read(cursor, history, np.empty(0, int))[0]
+
+    def _read(self, cursor: Cursor, history: History, origins: np.ndarray) -> tuple[Cursor, np.ndarray, Sample]:
+        """Read more rows. Returns the cursor after them, the filled tracks, and every track at each of `origins`."""
+        x = filled(cursor.scaling.tracks(history), cursor.past, self.lags, self.period)
+        count, rows = history.values.shape
+        tracks, at = np.tile(np.arange(count), len(origins) + 1), np.append(origins, rows).repeat(count)
+        tokens, stream, mean, held = np.empty((len(at), 0), np.float32), None, None, None
+        if self.encoder is not None:
+            signal, mean, held = _signal(cursor, history, self.lags)
+            stream = self.encoder.stream() if cursor.stream is None else copy.copy(cursor.stream)
+            tokens = tokens_at(stream, signal, tracks, at)
+        after = replace(
+            cursor, past=x[:, -self.lags :].copy(), mean=mean, token=tokens[-count:].copy(), held=held, stream=stream
+        )
+        return after, x, Sample(tracks, at, tokens).where(np.arange(len(at)) < len(at) - count)
+
+    def at_end(self, cursor: Cursor, quantile: float) -> np.ndarray:
+        """Tracks (1, horizon, targets) after the cursor."""
+        assert cursor.past is not None and cursor.token is not None
+        return self._forecast(*features(cursor.past, cursor.token), cursor.width, quantile).T[None]
+
+    def backtest(self, cursor: Cursor, history: History, origins: np.ndarray, quantile: float) -> np.ndarray:
+        """Tracks (origins, horizon, targets)."""
+        _, x, sample = self._read(cursor, history, origins)
+        forecasts = np.empty((len(sample.origins), self.matrix.shape[1]))
+        for part, rows, level in sample.blocks(x, self.lags, self.matrix.shape[1]):
+            forecasts[part] = self._forecast(rows, level, cursor.width[sample.tracks[part]], quantile)
+        return forecasts.reshape(len(origins), len(x), -1).transpose(0, 2, 1)
+
+    def _forecast(self, rows: np.ndarray, level: np.ndarray, width: np.ndarray, quantile: float) -> np.ndarray:
+        spread = width[:, :1] * (unrest(rows, self.lags, self.period) + width[:, 1:])
+        return level + rows @ self.matrix + spread * self.shape.offset(quantile)
+
+
+def _signal(cursor: Cursor, history: History, lags: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """What the encoder reads: each track less its recent mean, so that no forecast is tied to the fitted level."""
+    plain = (history.values - cursor.scaling.centre) / cursor.scaling.spread
+    x = filled(plain, cursor.held, 1, 1)
+    means = smoothed(x[:, 1:], x[:, 0] if cursor.mean is None else cursor.mean, max(2, lags // 4))
+    return x[:, 1:] - means[:, 1:], means[:, -1].copy(), x[:, -1:].copy()
+
+
+def fit_lag_model(
+    histories: list[History],
+    horizon: int,
+    seconds: float | None,
+    choices: list[int],
+    new_encoder: Callable[[dict[str, Any]], PMTEncoder] | None,
+    large: bool,
+    seed: int,
+) -> tuple[LagModel, list[Cursor]]:
+    """`choices` are the numbers of regressors to try. `new_encoder` makes an encoder with the given defaults."""
+    rng, scalings = np.random.default_rng(seed), [Scaling.fit(history) for history in histories]
+    early = held_back_from(int(np.median([history.values.shape[1] for history in histories])))
+    some = [scaling.tracks(h)[:16, -20_000:] for scaling, h in zip(scalings[:64], histories, strict=False)]
+    period = main_period(some, seconds, min(_LONGEST_PERIOD, max(1, 2 * early // 3)))
+    lags = max(min(_LAGS, (early - horizon) // 2), min(2 * period + 2, early), period + 1, min(early, 4))
+
+    encoder, drawn = None, draw_origins(histories, lags, rng)
+    tokens = [np.empty((len(origins), 0), np.float32) for _, origins in drawn]
+    if new_encoder and sum(history.values.size for history in histories) >= _FEWEST_SAMPLES and early >= _SPAN // 4:
+        signals = [_signal(Cursor(s, np.empty(0)), h, lags)[0] for s, h in zip(scalings, histories, strict=True)]
+        tracks = [track[None] for signal in signals for track in signal]
+        crops = Collection(tracks, np.array([track.shape[1] for track in tracks])).crops(_SPAN)
+        encoder = new_encoder(_ENCODER | _LARGE if large else _ENCODER).fit(crops)
+        tokens = [tokens_at(encoder.stream(), signal, *at) for signal, at in zip(signals, drawn, strict=True)]
+
+    samples = [Sample(*at, found) for at, found in zip(drawn, tokens, strict=True)]
+    fitted = Fitting(histories, samples, lags, period, horizon).run(scalings, choices)
+    used = encoder if fitted.token_weight else None
+    matrix = fitted.matrix if used else fitted.matrix[: lags + 1]
+    model = LagModel(lags, period, used, matrix, fitted.shape, fitted.regressors, fitted.token_weight)
+    starts = (Cursor(*parts) for parts in zip(fitted.scalings, fitted.widths, strict=True))
+    return model, [model.advance(start, h) for start, h in zip(starts, histories, strict=True)]

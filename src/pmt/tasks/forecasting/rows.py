@@ -1,0 +1,74 @@
+"""The rows that forecasts are fitted on and made from: a track's lags and token at an origin, and what followed."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from pmt.tasks.streams.encoding import EncoderStream
+
+_BLOCK_CELLS = 1 << 22
+_PUSHED_SAMPLES = 1 << 18
+_FARTHEST = 20  # in standard deviations from the level; a row with a wilder value is not fitted on
+
+
+def tokens_at(stream: EncoderStream, signal: np.ndarray, tracks: np.ndarray, origins: np.ndarray) -> np.ndarray:
+    """Push `signal` (tracks, time) in one causal pass, and keep the token of the sample before each origin."""
+    found = np.zeros((len(origins), stream.encoder.geometry_.width), np.float32)
+    order = np.argsort(origins, kind="stable")
+    wanted, first = origins[order] - 1, -stream.held
+
+    def keep(tokens: np.ndarray) -> int:
+        rows = order[slice(*np.searchsorted(wanted, [first, first + tokens.shape[1]]))]
+        found[rows] = tokens[tracks[rows], origins[rows] - 1 - first]
+        return tokens.shape[1]
+
+    step = max(stream.delay + 1, _PUSHED_SAMPLES // len(signal))
+    for start in range(0, signal.shape[1], step):
+        first += keep(stream.push(signal[:, None, start : start + step]).tokens)
+    keep(stream.peek().tokens)
+    return found
+
+
+def features(lags: np.ndarray, tokens: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows [lags − level, 1, token], and their levels (rows, 1)."""
+    level = lags.mean(1, keepdims=True)
+    return np.concatenate([lags - level, np.ones_like(level), tokens], 1, dtype=np.float32), level
+
+
+def unrest(rows: np.ndarray, lags: int, period: int) -> np.ndarray:
+    """(rows, 1): the usual change over a period, in all the lags and in their last quarter."""
+    changes = np.abs(rows[:, period:lags] - rows[:, : lags - period]) if lags > period else np.ones((len(rows), 1))
+    recent = changes[:, -max(4, changes.shape[1] // 4) :]
+    return (changes.mean(1, keepdims=True) + recent.mean(1, keepdims=True)) / 2
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Some origins of one series. Origin `t` predicts rows `t` onward."""
+
+    tracks: np.ndarray
+    origins: np.ndarray
+    tokens: np.ndarray
+
+    def where(self, mask: np.ndarray) -> "Sample":
+        return Sample(self.tracks[mask], self.origins[mask], self.tokens[mask])
+
+    def blocks(self, x: np.ndarray, lags: int, horizon: int = 0) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
+        """Yield which of the sample's rows, their features and their levels, from the filled tracks `x`."""
+        step = max(1, _BLOCK_CELLS // (lags + 12 * horizon))
+        for start in range(0, len(self.origins), step):
+            part = slice(start, start + step)
+            past = sliding_window_view(x, lags, 1)[self.tracks[part], self.origins[part]]
+            yield part, *features(past, self.tokens[part])
+
+    def examples(
+        self, x: np.ndarray, known: np.ndarray, lags: int, horizon: int
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield features and what followed them in `known` (tracks, time), less the level, and NaN past its end."""
+        futures = sliding_window_view(np.pad(known, [(0, 0), (0, horizon)], constant_values=np.nan), horizon, 1)
+        for part, rows, level in self.blocks(x, lags, horizon):
+            future = (futures[self.tracks[part], self.origins[part]] - level).astype(np.float32)
+            future[(np.abs(rows).max(1) > _FARTHEST) | (np.abs(future) > _FARTHEST).any(1)] = np.nan
+            yield rows, future

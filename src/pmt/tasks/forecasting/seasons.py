@@ -1,0 +1,48 @@
+"""The cycles of a series: the calendar's, as regressors, and the main period, in rows."""
+
+import numpy as np
+import pandas as pd
+
+from pmt.data.periods import autocorrelation
+
+_DAY = 86_400
+_CYCLES = {"day": (_DAY, 12), "week": (7 * _DAY, 20), "year": (365.25 * _DAY, 6)}  # seconds, and most harmonics
+
+
+def calendar_cycles(seconds: float | None, rows: int) -> dict[str, int]:
+    """The harmonics of each cycle that rows `seconds` apart resolve, and that the history holds 3 times."""
+    if seconds is None:
+        return {}
+    steps = {name: length / seconds for name, (length, _) in _CYCLES.items()}
+    return {name: min(_CYCLES[name][1], int(n / 2 + 0.1)) for name, n in steps.items() if 1.9 <= n <= rows / 2.9}
+
+
+def calendar_features(index: pd.Index, cycles: dict[str, int], monthly: bool) -> np.ndarray:
+    """Sines and cosines (features, time) of the local time of day, week and year."""
+    waves = [np.empty((0, len(index)))]
+    for name, harmonics in cycles.items():
+        wall = index.tz_localize(None)
+        day = (wall - wall.normalize()).total_seconds() / _DAY
+        year = (wall.month - 1) / 12 if monthly else (wall.dayofyear - 1 + day) / (365 + wall.is_leap_year)
+        phase = np.asarray({"day": day, "week": (wall.dayofweek + day) / 7, "year": year}[name])
+        angles = 2 * np.pi * np.arange(1, harmonics + 1)[:, None] * phase
+        waves += [np.sin(angles), np.cos(angles)]
+    return np.concatenate(waves)
+
+
+def paper_calendar(index: pd.Index) -> np.ndarray:
+    """The paper's seven covariates (7, time)."""
+    parts = [getattr(index, name) for name in ("minute", "hour", "dayofweek", "day", "dayofyear", "month")]
+    return np.array([*parts, index.isocalendar().week], float)
+
+
+def main_period(tracks: list[np.ndarray], seconds: float | None, longest: int) -> int:
+    """The shortest calendar cycle that fits, or else the best lag of the tracks' changes; 1 if there is none."""
+    if seconds is not None:
+        for length, _ in _CYCLES.values():
+            if 2 <= round(length / seconds) <= longest and abs(length / seconds / round(length / seconds) - 1) < 0.03:
+                return round(length / seconds)
+    correlation = np.mean([autocorrelation(np.diff(track), longest + 2) for track in tracks], 0)
+    inner = correlation[2:-1]
+    peaks = np.flatnonzero((inner > 0.25) & (inner >= correlation[1:-2]) & (inner >= correlation[3:]))
+    return int(peaks[inner[peaks] >= 0.9 * inner[peaks].max()][0]) + 2 if len(peaks) else 1

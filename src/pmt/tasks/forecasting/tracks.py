@@ -1,0 +1,100 @@
+"""A series' targets as tracks: standardised, less their regressors' effects, and with gaps filled from the past."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy.signal import lfilter
+
+from pmt.training.calibration import centre_and_spread
+
+
+@dataclass(frozen=True)
+class History:
+    """One series. `regressors` (known covariates, then the calendar) may run on past the values."""
+
+    values: np.ndarray  # (targets, time)
+    regressors: np.ndarray  # (regressors, time)
+
+    def before(self, row: int) -> "History":
+        return History(self.values[:, :row], self.regressors[:, :row])
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """values = centre + spread · (track + effects · regressors)"""
+
+    centre: np.ndarray  # (targets, 1)
+    spread: np.ndarray
+    effects: np.ndarray  # (targets, regressors)
+
+    @classmethod
+    def fit(cls, history: History) -> "Scaling":
+        centre, spread = np.array([centre_and_spread(x[~np.isnan(x)]) for x in history.values]).T[..., None]
+        return cls(centre, spread, np.zeros((len(centre), len(history.regressors))))
+
+    def with_effects(self, history: History, used: int) -> "Scaling":
+        """Regress the changes of each target on those of the first `used` regressors. Changes, because two series
+        that merely drift would seem related."""
+        effects = np.zeros_like(self.effects)
+        values, drivers = (history.values - self.centre) / self.spread, history.regressors[:used]
+        seen = ~np.isnan(values)
+        patterns = pd.Series([row.tobytes() for row in np.packbits(seen, 1)])
+        for rows in patterns.groupby(patterns).indices.values() if used else ():
+            at = np.flatnonzero(seen[rows[0]])
+            x, y = np.diff(drivers[:, at]), np.diff(values[np.ix_(rows, at)])
+            size = np.sqrt((x**2).sum(1, keepdims=True))
+            x = x / (size := np.where(size > 1e-6 * np.abs(drivers).max(1, keepdims=True, initial=0), size, np.inf))
+            shrink = used / max(len(at), 1)
+            effects[rows, :used] = (np.linalg.solve(x @ x.T + shrink * np.eye(used), x @ y.T) / size).T
+        return replace(self, effects=effects)
+
+    def restore(self, tracks: np.ndarray, regressors: np.ndarray) -> np.ndarray:
+        """Values from tracks (origins, horizon, targets), in place. `regressors` start at the first origin."""
+        tracks += sliding_window_view(self.effects @ regressors, tracks.shape[1], 1).transpose(1, 2, 0)
+        tracks *= self.spread.T
+        tracks += self.centre.T
+        return tracks
+
+    def tracks(self, history: History) -> np.ndarray:
+        rows = history.values.shape[1]
+        return (history.values - self.centre) / self.spread - self.effects @ history.regressors[:, :rows]
+
+
+@dataclass(frozen=True)
+class Cursor:
+    """All that is kept of a series: enough to forecast from its end, and to go on from there."""
+
+    scaling: Scaling
+    width: np.ndarray  # (targets, 2): the factor on each track's unrest, and its floor
+    past: np.ndarray | None = None  # (targets, lags)
+    mean: np.ndarray | None = None  # what the encoder's input is measured from
+    token: np.ndarray | None = None
+    held: np.ndarray | None = None  # the last value of each track, before its effects are taken out
+    stream: Any = None
+
+    def rewound(self) -> "Cursor":
+        return Cursor(self.scaling, self.width)
+
+
+def filled(tracks: np.ndarray, past: np.ndarray | None, lags: int, period: int) -> np.ndarray:
+    """(tracks, lags + time): `past`, or else each track's first value, and then the tracks without gaps.
+
+    A missing value is the one a period before, plus what is left of the last known departure from that.
+    """
+    if past is None:
+        past = np.take_along_axis(tracks, np.isnan(tracks).argmin(1)[:, None], 1).repeat(lags, 1)
+    x = np.concatenate([past, tracks], 1)
+    for t in lags + np.flatnonzero(np.isnan(tracks).any(0)):
+        guess = x[:, t - 1] if period == 1 else x[:, t - period] + 0.9 * (x[:, t - 1] - x[:, t - 1 - period])
+        np.copyto(x[:, t], guess, where=np.isnan(x[:, t]))
+    return x
+
+
+def smoothed(x: np.ndarray, last: np.ndarray, rows: float) -> np.ndarray:
+    """The exponential mean of (tracks, time) over about `rows`, from `last` (tracks,) on; `last` is column 0."""
+    keep = 1 - 1 / rows
+    means = lfilter([1 - keep], [1, -keep], x, zi=keep * last[:, None])[0]
+    return np.concatenate([last[:, None], means], 1)

@@ -1,0 +1,89 @@
+"""A stream of tokens and memory."""
+
+import copy
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+
+from pmt.nn import Output
+from pmt.nn.layers import State
+from pmt.tasks.features.featurizer import batch_samples
+from pmt.tasks.streams.chunks import ChunkStream
+
+
+@dataclass(frozen=True)
+class Update:
+    """What has become final. A batch of streams has a leading case axis."""
+
+    tokens: np.ndarray  # (tokens, width)
+    memory: np.ndarray  # (windows, slots, width)
+
+
+class EncoderStream(ChunkStream):
+    """From `PMTEncoder.stream()`. Pushed and flushed, its updates add up to `encode` of the whole series.
+
+    `delay` is the most samples that can follow a sample before its token comes out.
+    """
+
+    def __init__(self, encoder: Any) -> None:
+        self.encoder, self._network = copy.copy(encoder), encoder.network_
+        self.delay: int = self._network.lag + self._network.hop - 1
+        super().__init__(encoder, self.delay)
+
+    @torch.inference_mode()
+    def push(self, chunk: Any) -> Update:
+        """Take any number of samples. A chunk that is refused changes nothing."""
+        x, pushed = self._with_held(chunk)
+        hop, state, outputs = self._network.hop, self._carried, []
+        most = max(1, batch_samples(self._network.geometry) // (len(x) * hop))
+        while True:
+            lead = self._network.lag if state is None else 0
+            hops = min((x.shape[-1] - lead) // hop, most)
+            if hops < 1:
+                break
+            outputs.append(self._run(x[..., : lead + hops * hop], state, final=False))
+            x, state = x[..., lead + hops * hop :], outputs[-1].state
+            outputs[-1] = outputs[-1]._replace(state=[])
+        update = self._update(outputs)
+        self._hold(x, pushed)
+        self._carried = state
+        return update
+
+    @torch.inference_mode()
+    def peek(self) -> Update:
+        """What `flush` would return now. The stream goes on as if it had not been called."""
+        return self._update([self._run(self._buffer[..., : self.held], self._carried, True)] if self.samples else [])
+
+    def flush(self) -> Update:
+        """End the series and return the rest. The next chunk starts a new series."""
+        update = self.peek()
+        self._restart()
+        return update
+
+    def _restart(self) -> None:
+        super()._restart()
+        self._carried: list[State] | None = None
+
+    def _run(self, x: np.ndarray, state: list[State] | None, final: bool) -> Output:
+        network = self._network
+        return network(network.scaler(torch.from_numpy(x).to(network.cls.device)), state=state, final=final)
+
+    def _update(self, outputs: list[Output]) -> Update:
+        g, series = self._network.geometry, len(self._buffer)
+        tokens = [np.empty((series, 0, g.width), np.float32), *(o.tokens.cpu().numpy() for o in outputs)]
+        memory = [np.empty((series, 0, g.slots, g.width), np.float32), *(o.memory.cpu().numpy() for o in outputs)]
+        return Update(self._cases(np.concatenate(tokens, 1)), self._cases(np.concatenate(memory, 1)))
+
+    def _arguments(self) -> dict[str, Any]:
+        return {"encoder": self.encoder}
+
+    def _state(self) -> dict[str, Any]:
+        carried = self._carried and [{name: x.cpu().numpy() for name, x in stage.items()} for stage in self._carried]
+        return super()._state() | {"_carried": carried}
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        device, saved = self._network.cls.device, state["_carried"]
+        carried = saved and [{name: torch.from_numpy(x).to(device) for name, x in stage.items()} for stage in saved]
+        super()._restore(state | {"_carried": carried})

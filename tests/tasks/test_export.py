@@ -1,0 +1,35 @@
+import numpy as np
+import pytest
+
+from pmt import PMTEncoder
+from tests.samples import QUICK, waves
+
+onnxruntime = pytest.importorskip("onnxruntime")
+
+
+@pytest.mark.parametrize(
+    "sizes",
+    [{}, {"window": 5, "stride": 2, "tokenizer": "conv"}, {"shifted": True}],
+    ids=["auto", "overlap", "shifted"],
+)
+def test_onnx_runtime_equals_pytorch(sizes, tmp_path):
+    encoder = PMTEncoder(**QUICK | sizes).fit(waves()[0] + 1e9)
+    interface = encoder.export(tmp_path)
+    whole, start, step = (
+        onnxruntime.InferenceSession(tmp_path / f"{name}.onnx") for name in ("encoder", "stream_start", "stream_step")
+    )
+    first, hop = interface["start_samples"], interface["step_samples"]
+    for batch in (1, 3):
+        x = waves(batch, length=max(48, first + 3 * hop), seed=1)[0] + 1e9
+        x[:, 0, [0, 7, 8, first]] = np.nan
+        expected = encoder.encode(x[..., :48])
+        for name, found in zip(("tokens", "memory", "summary"), whole.run(None, {"samples": x[..., :48]}), strict=True):
+            np.testing.assert_allclose(found, getattr(expected, name), atol=1e-4)
+
+        stream, state = encoder.stream(), []
+        for i, chunk in enumerate(np.split(x, first + hop * np.arange(4), -1)[:4]):
+            feed = dict(zip(interface["state"], state, strict=True)) if i else {}
+            tokens, memory, *state = (step if i else start).run(None, {"samples": chunk, **feed})
+            update = stream.push(chunk)
+            np.testing.assert_allclose(tokens, update.tokens, atol=1e-4)
+            np.testing.assert_allclose(memory, update.memory, atol=1e-4)
