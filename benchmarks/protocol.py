@@ -21,6 +21,7 @@ SEEDS = range(8)
 class Task:
     """Rows of `X` from `pool` on are the test split; no method is fitted on them. Development has none."""
 
+    name: str
     X: np.ndarray
     y: np.ndarray
     pool: int
@@ -49,12 +50,12 @@ def load_task(data: Path, name: str, split: str) -> Task:
     else:
         folds = list(KFold(3, shuffle=True, random_state=0).split(X))
     if name not in FEW:
-        return Task(X, y, pool, candidates, {"all": folds})
+        return Task(name, X, y, pool, candidates, {"all": folds})
     cells = {}
     for budget, fraction in BUDGETS.items():
         quota = max(1, round(fraction * pool / len(np.unique(y[:pool]))))
         cells[budget] = [(candidates[balanced_draw(y[candidates], quota, seed)], scored) for seed in SEEDS]
-    return Task(X, y, pool, candidates, cells)
+    return Task(name, X, y, pool, candidates, cells)
 
 
 def score(y, classes, proba):

@@ -1,7 +1,9 @@
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.ensemble import ExtraTreesClassifier
 
+import pmt
 from pmt import PMTClassifier, PMTEncoder, PMTRegressor
 from pmt.tasks.heads import ClassifierHead, forest, head, ridge
 from pmt.tasks.heads.rows import distances
@@ -14,7 +16,8 @@ def blobs(cases, apart=0.5, rare=0.5, seed=0):
     return (rng.standard_normal((cases, 8)) + apart * y[:, None]).astype(np.float32), y
 
 
-def test_the_ridge_and_its_leave_one_out_equal_the_textbook(monkeypatch):
+@pytest.mark.parametrize("groups", [np.arange(15), np.arange(15) // 4])
+def test_the_ridge_and_its_held_out_predictions_equal_the_textbook(monkeypatch, groups):
     monkeypatch.setattr(ridge, "_PENALTIES", [0.3])
     X, y = blobs(15)
     targets, weights = y[:, None].astype(float), np.linspace(0.5, 2, 15)
@@ -25,9 +28,11 @@ def test_the_ridge_and_its_leave_one_out_equal_the_textbook(monkeypatch):
             kernel[np.ix_(rows, rows)] + np.diag(0.3 / weights[rows]), targets[rows]
         )
 
-    model, held_out = ridge.fit_ridge(X, targets, weights, weights, [])
+    model, held_out = ridge.fit_ridge(X, targets, weights, weights, groups, [])
     np.testing.assert_allclose(model.predict(X), textbook(np.arange(15)), atol=1e-4)
-    np.testing.assert_allclose(held_out, [textbook(np.delete(np.arange(15), i))[i] for i in range(15)], atol=1e-4)
+    np.testing.assert_allclose(
+        held_out, [textbook(np.flatnonzero(groups != groups[i]))[i] for i in range(15)], atol=1e-4
+    )
 
 
 def test_the_plain_forest_equals_scikit_learns():
@@ -58,7 +63,8 @@ def test_class_weight_raises_the_recall_of_a_rare_class():
 
 def test_twenty_series_and_one_label_a_class_are_enough():
     X, y = waves(20, classes=3)
-    assert PMTClassifier(**QUICK).fit(X[:3], y[:3], X_unlabeled=X).score(*waves(60, classes=3, seed=1)) > 0.9
+    classifier = PMTClassifier(max_steps=40, verbose=False).fit(X[:3], y[:3], X_unlabeled=X)
+    assert classifier.score(*waves(60, classes=3, seed=1)) > 0.95
 
 
 def test_a_class_without_labels_is_flagged_and_suggested_first():
@@ -83,3 +89,24 @@ def test_regression_answers_in_the_targets_units(scale, offset):
     X, y = waves(120, classes=1)[0] * amplitude[:, None, None], amplitude * scale + offset
     partly = np.where(np.arange(120) < 30, y, np.nan)
     assert PMTRegressor(**QUICK).fit(X, partly).score(X[30:], y[30:]) > 0.9
+
+
+def test_overlapping_windows_do_not_make_the_rest_of_a_recording_look_new():
+    rng = np.random.default_rng(0)
+    state = np.arange(4800) // 400 % 2
+    x = np.sin(np.cumsum(0.3 + 0.4 * state + 0.02 * rng.standard_normal(12).repeat(400))) + 0.1 * rng.standard_normal(
+        4800
+    )
+    label = np.where((np.arange(4800) < 2400) & (np.arange(4800) % 400 < 250), np.array(["a", "b"])[state], None)
+    data = pmt.read(pd.DataFrame({"time": np.arange(4800), "x": x, "label": label}), window=64)
+    steady = state[data.windows.start] == state[data.windows.end - 1]
+    assert PMTClassifier(**QUICK).fit(data).is_novel(data)[steady].mean() < 0.2
+
+
+def test_a_files_test_part_is_never_fitted_on(tmp_path):
+    X, y = waves()
+    np.savez(tmp_path / "split.npz", X_train=X[:20], y_train=y[:20], X_test=X[20:], y_test=y[20:])
+    data = pmt.read(tmp_path / "split.npz")
+    from_file, from_arrays = PMTClassifier(**QUICK).fit(data), PMTClassifier(**QUICK).fit(X[:20], y[:20])
+    np.testing.assert_allclose(from_file.predict_proba(X), from_arrays.predict_proba(X), atol=1e-6)
+    np.testing.assert_allclose(PMTEncoder(**QUICK).fit(data).transform(X), from_arrays.encoder_.transform(X), atol=1e-5)

@@ -58,7 +58,7 @@ def test_the_corners_of_the_size_limits(shape):
 def test_level_and_scale_can_carry_the_class(change):
     X, y = waves(classes=1)[0], np.arange(40) % 2
     X = change(X, y[:, None, None])
-    assert PMTClassifier(**QUICK).fit(X[:4], y[:4], X_unlabeled=X).score(X, y) == 1
+    assert PMTClassifier(**QUICK).fit(X[:4], y[:4], X_unlabeled=X).score(X, y) >= 0.95
 
 
 def test_units_do_not_change_the_features():

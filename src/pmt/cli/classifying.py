@@ -41,7 +41,7 @@ def run(
     from pmt.report.classification import classification_page
 
     with estimator_settings(training, out, force) as settings:
-        model = pmt.PMTClassifier(encoder=earlier and encoder_of(earlier), **settings)
+        model = pmt.PMTClassifier(encoder=encoder_of(earlier), **settings)
         model.fit(data if train.all() else data.take(train), given[train])
         model.save(out / "model")
 

@@ -58,7 +58,7 @@ def fit(
             model = pmt.PMTEncoder(**settings).fit(part)
         else:
             kind = pmt.PMTClassifier if task == "classify" else pmt.PMTRegressor
-            model = kind(encoder=earlier and encoder_of(earlier), **settings).fit(part, targets[train])
+            model = kind(encoder=encoder_of(earlier), **settings).fit(part, targets[train])
         model.save(out)
     used = 0 if task == "encode" else int(pd.notna(targets).sum())
     facts = {"Fitted": f"{type(model).__name__} on {len(part):,} series, {used:,} of them labelled", "Model": str(out)}

@@ -73,7 +73,7 @@ def pad(series: list[np.ndarray]) -> np.ndarray:
 def as_numbers(x: Any, name: str) -> np.ndarray:
     """A real-valued array, without a copy where it already is one. Masked entries become NaN."""
     if np.ma.isMaskedArray(x):
-        return x.astype(np.float64).filled(np.nan)
+        return np.ma.filled(x.astype(np.float64), np.nan)
     try:
         array = x.to_numpy(np.float64, na_value=np.nan) if hasattr(x, "iloc") else np.asarray(x)
         if array.dtype.kind in "OUS":

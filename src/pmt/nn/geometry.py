@@ -1,10 +1,9 @@
 """The sizes of a network."""
 
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Literal
 
-from pmt.errors import require
+from pmt.errors import require, require_whole
 
 _LEAST = {"neighbours": 0}
 
@@ -33,9 +32,8 @@ class Geometry:
 
     def __post_init__(self) -> None:
         for name, kind in self.__annotations__.items():
-            value, least = getattr(self, name), _LEAST.get(name, 1)
             if kind is int:
-                require(isinstance(value, Integral) and value >= least, name, value, f"a whole number from {least} up")
+                require_whole(name, getattr(self, name), _LEAST.get(name, 1))
         require(self.tokenizer in ("bank", "conv"), "tokenizer", self.tokenizer, "'bank' or 'conv'")
         require(0 <= self.dropout < 1, "dropout", self.dropout, "at least 0 and less than 1")
         require(self.stride <= self.window, "stride", self.stride, f"at most {self.window}, so as not to skip tokens")

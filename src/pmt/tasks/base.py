@@ -1,9 +1,9 @@
 """The parameters that every estimator shares, and how it takes its input."""
 
 from dataclasses import dataclass, fields
-from numbers import Integral, Real
+from numbers import Real
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, dataclass_transform
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -12,10 +12,16 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 import pmt
 from pmt.data.collection import Collection, as_collection
 from pmt.data.dataset import Dataset
-from pmt.errors import InputError, require
+from pmt.errors import InputError, require, require_whole
 from pmt.tasks.saving import save
 
-parameters = dataclass(kw_only=True, repr=False, eq=False)  # writes the `__init__` that scikit-learn reads
+T = TypeVar("T")
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False)
+def parameters(cls: type[T]) -> type[T]:
+    """Write the `__init__` that scikit-learn reads, from the fields of the class and its bases."""
+    return dataclass(kw_only=True, repr=False, eq=False)(cls)
 
 
 @parameters
@@ -82,7 +88,7 @@ class PMTEstimator(Overrides, BaseEstimator):
         return {name: value for name, value in vars(self).items() if name.endswith("_") and name[0] != "_"}
 
     def _restore(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        self.__dict__.update(state)
 
     def _new_encoder(self, defaults: dict[str, Any]) -> Any:
         """An encoder with this estimator's parameters, and `defaults` for those that were not given."""
@@ -91,13 +97,13 @@ class PMTEstimator(Overrides, BaseEstimator):
 
     def _overrides(self) -> dict[str, Any]:
         steps, seconds = self.max_steps, self.max_time
-        require(steps is None or (isinstance(steps, Integral) and steps >= 0), "max_steps", steps, "0, 1, 2 and so on")
+        require_whole("max_steps", steps or 0, 0)
         require(seconds is None or (isinstance(seconds, Real) and seconds > 0), "max_time", seconds, "seconds above 0")
         given = {field.name: getattr(self, field.name) for field in fields(Overrides)} | {"steps": self.max_steps}
         return {k: v.item() if isinstance(v, np.generic) else v for k, v in given.items() if v is not None}
 
     def _seed(self) -> int:
-        if isinstance(self.random_state, Integral) and self.random_state >= 0:
+        if isinstance(self.random_state, int | np.integer) and self.random_state >= 0:
             return int(self.random_state) % (1 << 32)
         if self.random_state is None or isinstance(self.random_state, np.random.RandomState | np.random.Generator):
             return int(np.random.default_rng(self.random_state).integers(1 << 32))
@@ -108,7 +114,7 @@ class PMTEstimator(Overrides, BaseEstimator):
         self.schema_ = X.schema() if isinstance(X, Dataset) else None
         self.length_ = int(np.median(series.lengths))
         for name in ("n_features_in_", "feature_names_in_"):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         if _is_table(X, series):
             validate_data(self, X, skip_check_array=True)
 
@@ -127,6 +133,11 @@ class PMTEstimator(Overrides, BaseEstimator):
 
 def collect(X: Any, schema: dict[str, Any] | None = None, name: str = "X") -> Collection:
     return as_collection(X.conform(schema).X if isinstance(X, Dataset) else X, name)
+
+
+def training_part(X: Any) -> Any:
+    """`X` without its test cases, if it is a `Dataset` that carries a split."""
+    return X.take(~X.is_test) if isinstance(X, Dataset) and X.is_test is not None and X.is_test.any() else X
 
 
 def require_channels(series: Collection, channels: int, name: str) -> None:

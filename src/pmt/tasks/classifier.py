@@ -29,14 +29,15 @@ class PMTClassifier(ClassifierMixin, Supervised):
 
     def fit(self, X: Any, y: Any = None, X_unlabeled: Any = None) -> Self:
         """A label that is None, NaN or "" marks an unlabelled series. `y` defaults to a `Dataset`'s own labels."""
-        series, rows, labels = self._labelled(X, y)
-        labels = column_or_1d(labels, warn=True)
-        classes, codes = _classes(labels)
+        given = self._labelled(X, y)
+        classes, codes = _classes(column_or_1d(given.labels, warn=True))
         weights = self._weights(classes, codes)
-        encoder = self._encoder_for(X, series, X_unlabeled)
-        head = self._head_for(encoder).fit(LazyFeatures(encoder.featurizer_, series.take(rows)), codes, weights)
+        encoder = self._encoder_for(X, given.pool, X_unlabeled)
+        head = self._head_for(encoder).fit(
+            LazyFeatures(encoder.featurizer_, given.series), codes, weights, given.groups
+        )
         self.classes_ = classes
-        return self._keep(X, series, encoder, head)
+        return self._keep(X, given.pool, encoder, head)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Calibrated probabilities (cases, classes), in the order of `classes_`."""

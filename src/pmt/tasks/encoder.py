@@ -1,7 +1,6 @@
 """`PMTEncoder`: pretraining without labels, and embeddings at three scales."""
 
 from dataclasses import dataclass
-from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,9 +10,9 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from pmt.data.collection import MAX_LENGTH, Collection
-from pmt.errors import InputError, require
+from pmt.errors import InputError, require_whole
 from pmt.nn import PMT, Geometry
-from pmt.tasks.base import PMTEstimator, collect, parameters
+from pmt.tasks.base import PMTEstimator, collect, parameters, training_part
 from pmt.tasks.export import export
 from pmt.tasks.features.featurizer import Featurizer, LazyFeatures, padded_batches
 from pmt.tasks.features.pooling import row_counts
@@ -48,7 +47,7 @@ class PMTEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PMTEstimator
     """
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        series, device = collect(X), pick_device(self.device)
+        series, device = collect(training_part(X)), pick_device(self.device)
         length = int(np.quantile(series.lengths, 0.75))
         recipe = choose_recipe(self.preset, series.channels, length, len(series), self._overrides())
         crops = series.crops(recipe.schedule.span)
@@ -106,9 +105,8 @@ class PMTEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PMTEstimator
     def export(self, path: str | Path, length: int | None = None) -> dict[str, Any]:
         """Write ONNX graphs to a folder: for series of `length` samples (default: as in fitting), and for a stream."""
         check_is_fitted(self)
-        length = self.length_ if length is None else length
-        require(isinstance(length, Integral) and 0 < length <= MAX_LENGTH, "length", length, f"1 to {MAX_LENGTH:,}")
-        return export(self.network_, Path(path), int(length), self.schema_ and self.schema_["channels"])
+        length = require_whole("length", self.length_ if length is None else length, 1, MAX_LENGTH)
+        return export(self.network_, Path(path), length, self.schema_["channels"] if self.schema_ else None)
 
     def suggest(self, X: Any, n: int) -> np.ndarray:
         """The indices of the `n` series to label first, best first."""

@@ -70,7 +70,7 @@ def export(network: PMT, folder: Path, length: int, channels: list[str] | None) 
 
 
 def _write(module: nn.Module, inputs: dict[str, Tensor], outputs: list[str], path: Path) -> None:
-    shapes = torch.export.ShapesCollection()
+    shapes: Any = torch.export.ShapesCollection()
     for x in inputs.values():
         shapes[x] = {0: torch.export.Dim.DYNAMIC}
     logger = logging.getLogger("torch.onnx")  # it warns about optional packages that these graphs do not need

@@ -1,14 +1,14 @@
 """`PMTForecaster`: the next rows of one series or many, with intervals."""
 
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from pmt.errors import InputError, require
+from pmt.errors import InputError, require, require_whole
 from pmt.tasks.base import PMTEstimator, parameters
 from pmt.tasks.forecasting.clock import Clock
 from pmt.tasks.forecasting.histories import ONLY, as_answer, as_frames, column_values, later_rows, require_values
@@ -112,7 +112,7 @@ class PMTForecaster(PMTEstimator):
             raise InputError(f"The history has {len(frames)} series; backtest takes one. Pass {{id: series}}.")
         ((key, frame),) = frames.items()
         last = len(frame) - self.horizon
-        require(isinstance(start, Integral) and 0 < start <= last, "start", start, f"a row from 1 to {last}")
+        require_whole("start", start, 1, last)
         self._refuse_fitted_rows(key, frame, start)
         whole = self._history(self.layout_, key, frame, start)
         cursor = self._rewound(key, whole.before(start))
@@ -142,13 +142,7 @@ class PMTForecaster(PMTEstimator):
         return self.model_.encoder.history_ if self.model_.encoder else []
 
     def _check_parameters(self) -> None:
-        horizon = self.horizon
-        require(
-            isinstance(horizon, Integral) and 0 < horizon <= MAX_HORIZON,
-            "horizon",
-            horizon,
-            f"1 to {MAX_HORIZON:,} rows",
-        )
+        require_whole("horizon", self.horizon, 1, MAX_HORIZON)
         self._overrides()
         for name, needed in _CAUSAL.items() if self.preset != "paper" else ():
             value = getattr(self, name)

@@ -21,16 +21,16 @@ class PMTRegressor(MultiOutputMixin, RegressorMixin, Supervised):
 
     def fit(self, X: Any, y: Any = None, X_unlabeled: Any = None) -> Self:
         """`y` is (cases,) or (cases, targets), and defaults to a `Dataset`'s own. None or NaN marks no target."""
-        series, rows, labels = self._labelled(X, y)
-        targets = as_numbers(labels, "y").astype(np.float64)
+        given = self._labelled(X, y)
+        targets = as_numbers(given.labels, "y").astype(np.float64)
         if targets.ndim > 2 or not np.isfinite(targets).all():
             raise InputError(
                 f"y has shape {targets.shape} and {np.isinf(targets).sum()} infinities; expected finite numbers as "
                 "(cases,) or (cases, targets). Use NaN for a series that has no target."
             )
-        encoder = self._encoder_for(X, series, X_unlabeled)
-        head = self._head_for(encoder).fit(LazyFeatures(encoder.featurizer_, series.take(rows)), targets)
-        return self._keep(X, series, encoder, head)
+        encoder = self._encoder_for(X, given.pool, X_unlabeled)
+        head = self._head_for(encoder).fit(LazyFeatures(encoder.featurizer_, given.series), targets, given.groups)
+        return self._keep(X, given.pool, encoder, head)
 
     def predict(self, X: Any) -> np.ndarray:
         features = self._features(X)

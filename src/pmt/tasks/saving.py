@@ -1,4 +1,4 @@
-"""A saved estimator or stream: a folder with `pmt.json` and the safetensors file that it names. Nothing in it is pickled.
+"""A saved estimator or stream: a folder with `pmt.json` and the safetensors file that it names. No pickle.
 
 The weights' file is named by its content and written first, and `pmt.json` is replaced last, in one step. So the
 folder holds the earlier model, whole, until it holds the new one.

@@ -4,17 +4,17 @@ import copy
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import pandas as pd
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from pmt.data.collection import Collection
 from pmt.data.dataset import Dataset
 from pmt.errors import InputError
-from pmt.tasks.base import PMTEstimator, collect, parameters, require_channels
+from pmt.tasks.base import PMTEstimator, collect, parameters, require_channels, training_part
 from pmt.tasks.encoder import PMTEncoder
 from pmt.tasks.features.featurizer import LazyFeatures
 from pmt.tasks.heads.head import Head
+from pmt.tasks.labels import Labelled, split_labelled
 
 
 @parameters
@@ -40,35 +40,12 @@ class Supervised(PMTEstimator):
     def history_(self) -> list[dict[str, float]]:
         return self.encoder_.history_
 
-    def _labelled(self, X: Any, y: Any) -> tuple[Collection, np.ndarray, np.ndarray]:
-        """The series, the rows that have a label, and those labels."""
+    def _labelled(self, X: Any, y: Any) -> Labelled:
         if self.encoder is not None and not isinstance(self.encoder, PMTEncoder):
             raise InputError(f"encoder is a {type(self.encoder).__name__}; expected a PMTEncoder or None.")
-        series = collect(X, self.encoder.schema_ if self._reuses_encoder() and self.encoder else None)
-        if y is None and isinstance(X, Dataset):
-            y = X.y
-        if y is None:
+        if y is None and not isinstance(X, Dataset):
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
-        labels = np.asarray(y)
-        if labels.dtype.kind in "US" and isinstance(y, list | tuple):
-            labels = np.array(y, dtype=object)  # or NumPy spells a NaN among strings "nan"
-        if labels.shape[:1] != (len(series),):
-            raise InputError(
-                f"X has {len(series)} series and y has shape {labels.shape}; expected one label a series. "
-                "Use None or NaN for a series that has none."
-            )
-        missing = pd.isna(labels)
-        if labels.dtype.kind in "OU":
-            missing |= np.where(missing, "", labels) == ""
-        rows = np.flatnonzero(~missing.reshape(len(labels), -1).any(1))
-        if len(rows) < 2:
-            raise InputError(
-                f"y labels {len(rows)} sample(s) of {len(series)}; expected at least 2. Label more series."
-            )
-        labels = labels[rows]
-        if labels.dtype == object and not any(isinstance(label, str) for label in labels.flat):
-            labels = np.array(labels.tolist())
-        return series, rows, labels
+        return split_labelled(X, y, getattr(self.encoder, "schema_", None))
 
     def _encoder_for(self, X: Any, series: Collection, X_unlabeled: Any) -> PMTEncoder:
         if self.encoder is not None and self._reuses_encoder():
@@ -76,7 +53,7 @@ class Supervised(PMTEstimator):
             return copy.copy(self.encoder)  # fitting the given one again later must not change this model
         schema = X.schema() if isinstance(X, Dataset) else None
         if X_unlabeled is not None:
-            pool = collect(X_unlabeled, schema, "X_unlabeled")
+            pool = collect(training_part(X_unlabeled), schema, "X_unlabeled")
             require_channels(pool, series.channels, "X_unlabeled")
             series = series.join(pool)
         encoder = (self._new_encoder({}) if self.encoder is None else clone(self.encoder)).fit(series)

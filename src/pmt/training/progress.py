@@ -24,7 +24,7 @@ def progress(verbose: bool, already: float) -> Iterator[Report]:
         yield lambda record, done: None
     elif console.is_terminal:
         with Progress("Pretraining", BarColumn(10), TextColumn("{task.description}"), console=console) as bar:
-            task = bar.add_task("", total=1, completed=already)
+            task = bar.add_task("", total=1)
             yield lambda record, done: bar.update(task, completed=done, description=describe(record, done))
     else:
         tenths = {int(10 * already)}

@@ -64,8 +64,8 @@ def _ours(channels: int, span: int, cases: int, large: bool) -> Recipe:
     batch = max(8, min(32, _STEP_SAMPLES // span, _STEP_CELLS // (span * channels)))
     steps = 1000
     if large:
-        geometry = replace(geometry, width=192, heads=4, blocks=3, filters=256)
-        batch, steps = 2 * batch, 4 * steps
+        geometry = replace(geometry, width=128, blocks=3, filters=256)
+        batch, steps = 2 * batch, 2 * steps
     return Recipe(
         geometry,
         LossSettings(hgcl_weight=0.25, pcl_weight=0.5, icl_temperature=0.3, pcl_temperature=0.3, pcl_negatives=256),

@@ -28,7 +28,7 @@ class WideBanks(nn.Module):
     def forward(self, raw: Tensor, standardised: Tensor, lengths: Tensor, scaler: Scaler) -> dict[str, Tensor]:
         counted = observed(standardised)
         weights = trend_weights(counted, lengths)
-        features = {}
+        features: dict[str, Tensor] = {}
         for name, bank, x in (("level", self.level, standardised), ("shape", self.shape, _own_scale(raw, scaler))):
             rows = max(1, _CACHE_CELLS // (x.shape[-1] * bank.weight.shape[-1]))
             pieces = zip(*(part.split(rows) for part in (continuous(x, *bank.context), counted, weights)), strict=True)

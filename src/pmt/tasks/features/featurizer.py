@@ -15,11 +15,11 @@ from pmt.tasks.features.profile import profile
 # Each part's share of the squared distance between two series, in the order of the columns.
 SHARES = {
     "bank": {
-        "level peak": 0.10, "level excess": 0.10, "level share": 0.10, "level trend": 0.12,
-        "shape peak": 0.035, "shape excess": 0.035, "shape share": 0.035, "shape trend": 0.045,
+        "level peak": 0.11, "level excess": 0.09, "level share": 0.10, "level trend": 0.12,
+        "shape peak": 0.05, "shape excess": 0.04, "shape share": 0.05, "shape trend": 0.06,
     },
-    "learned": {"summary": 0.08, "token mean": 0.10, "token trend": 0.04, "token peak": 0.08, "memory": 0.10},
-    "profile": {"profile": 0.03},
+    "learned": {"summary": 0.06, "token mean": 0.09, "token trend": 0.04, "token peak": 0.07, "memory": 0.08},
+    "profile": {"profile": 0.04},
 }  # fmt: skip
 _POOL_SAMPLE = 2048  # series that the statistics come from
 _BATCH_SAMPLES, _BATCH_CELLS = 1 << 16, 1 << 21

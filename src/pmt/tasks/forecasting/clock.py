@@ -73,7 +73,7 @@ class Clock:
             return times if times.tz is self.last.tz is None else times.tz_convert(self.last.tz or "no zone")
         except (ValueError, TypeError, KeyError):
             raise InputError(
-                f"{what} starts at {index[0]!r}; expected dates like {self.last}, with a time zone only if that has one."
+                f"{what} starts at {index[0]!r}; expected dates like {self.last}, with a zone if that has one."
             ) from None
 
     def after(self, frame: pd.DataFrame) -> "Clock":

@@ -11,6 +11,7 @@ from pmt.tasks.forecasting.rows import Sample, unrest
 from pmt.tasks.forecasting.tracks import History, Scaling, filled
 
 _HELD_BACK = 0.25
+_GAIN = 1.02  # by how much more regressors must lower the held-back error
 _FITTED_ROWS, _SCORED_ROWS = 100_000, 12_000
 UNREST_FLOOR = 0.25  # of a track's usual unrest, added so that a quiet spell does not close the intervals
 
@@ -57,7 +58,7 @@ class Fitting:
     def run(self, scalings: list[Scaling], choices: list[int]) -> Fitted:
         """`choices` are the numbers of regressors to try."""
         trials = [self._trial(scalings, used) for used in choices]
-        _, used, early, ridges, weights, matrix = min(trials, key=lambda trial: trial[0])
+        _, used, early, ridges, weights, matrix = min(trials, key=lambda t: t[0] * _GAIN ** choices.index(t[1]))
         shape, widths = self._intervals(early, matrix)
         final = [scaling.with_effects(history, used) for scaling, history in zip(scalings, self.histories, strict=True)]
         matrices = candidates(self._moments(final, early=False), self.lags, self.period, ridges)
@@ -73,9 +74,7 @@ class Fitting:
         matrices = candidates(moments, self.lags, self.period, ridges)
         blocks = (block for i, scaling in enumerate(early) for block in self._held_back(i, scaling))
         products = error_products(matrices, blocks)
-        count = len(products) - (ridges and not self.samples[0].tokens.shape[1])
-        weights, error = blend(products[:count, :count], self.trials)
-        weights = np.pad(weights, (0, len(products) - count))
+        weights, error = blend(products, self.trials, ridges, self.samples[0].tokens.shape[1] > 0)
         return error, used, early, ridges, weights, np.tensordot(weights, matrices, 1)
 
     def _held_back(self, i: int, scaling: Scaling) -> Iterator[tuple[np.ndarray, np.ndarray]]:

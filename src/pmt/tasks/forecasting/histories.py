@@ -70,7 +70,7 @@ def require_values(values: np.ndarray, names: list[Any], what: str) -> None:
 def later_rows(data: Any, keys: list[Any], columns: list[Any]) -> dict[Any, pd.DataFrame]:
     """New or future rows by series, as they are. They may be too few to show a step, so a `Clock` places them."""
     if keys == [ONLY]:
-        parts = {ONLY: data}
+        parts: dict[Any, Any] = {ONLY: data}
     elif isinstance(data, pd.DataFrame):
         table = data.reset_index(level=0) if data.index.nlevels > 1 else data
         names = {str(key) for key in keys}

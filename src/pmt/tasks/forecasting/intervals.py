@@ -24,7 +24,7 @@ class ErrorShape:
         if not counts.any():
             return cls(np.sqrt(steps), normal)
         known = counts > 0
-        means = np.nansum(np.abs(errors), 0, dtype=np.float64)[known] / counts[known]
+        means = np.nansum(np.abs(errors[:, known]), 0, dtype=np.float64) / counts[known]
         growth = np.interp(steps, steps[known], isotonic_regression(means, sample_weight=counts[known]))
         growth = growth * np.sqrt(np.maximum(steps / steps[known][-1], 1)) + 1e-12  # a random walk's, past the known
         seen = np.nanquantile(np.abs(errors[:: 1 + errors.size // 2_000_000]) / growth, _LEVELS)

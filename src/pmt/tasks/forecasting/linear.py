@@ -77,17 +77,30 @@ def error_products(matrices: np.ndarray, blocks: Iterable[tuple[np.ndarray, np.n
     total, count = np.zeros((len(matrices), len(matrices))), 0
     for x, y in blocks:
         errors = (torch.from_numpy(x) @ weights - torch.from_numpy(y)).nan_to_num_().flatten(1).double()
-        total, count = total + (errors @ errors.T).numpy(), count + np.count_nonzero(~np.isnan(y))
+        total, count = total + (errors @ errors.T).numpy(), count + int(np.count_nonzero(~np.isnan(y)))
     return total / max(count, 1)
 
 
-def blend(products: np.ndarray, trials: float) -> tuple[np.ndarray, float]:
-    """Weights that sum to 1 and least the held-back error, and that error. With few independent `trials` they stay
-    near the first candidate."""
+def blend(products: np.ndarray, trials: float, ridges: bool, tokens: bool) -> tuple[np.ndarray, float]:
+    """Weights for the candidates, and their held-back error.
+
+    The rules join the ridges only for a clear gain: a small one belongs to the held-back weeks, and does not last.
+    """
+    everything = np.arange(len(products) - (ridges and not tokens))
+    fitted = np.append(np.arange(len(_STRENGTHS)), everything[-1:] if tokens else []).astype(int)
+    results = []
+    for chosen, handicap in [(fitted, 1.0), (everything, 1.1)] if ridges else [(everything, 1.0)]:
+        weights = np.zeros(len(products))
+        weights[chosen] = _best_mix(products[np.ix_(chosen, chosen)], trials)
+        results.append((weights, handicap * float(weights @ products @ weights)))
+    return min(results, key=lambda result: result[1])
+
+
+def _best_mix(products: np.ndarray, trials: float) -> np.ndarray:
+    """Weights that sum to 1 and give the least error. With few independent `trials` they stay near the first."""
     scaled = products / (products.diagonal().min() + 1e-12 * products.max() + 1e-30)
     away = np.eye(len(products)) - np.eye(len(products))[:, :1]
     values, vectors = np.linalg.eigh(scaled + 0.5 / trials * away.T @ away)
     root = np.sqrt(values.clip(0))[:, None] * vectors.T
     weights = nnls(np.vstack([root, np.ones(len(root))]), np.eye(len(root) + 1)[-1])[0]
-    weights /= weights.sum()
-    return weights, float(weights @ products @ weights)
+    return weights / weights.sum()

@@ -13,15 +13,19 @@ _USUAL_SHARPNESS, _TRUST = 7.0, 4.0
 
 
 class ClassifierHead(Head):
-    def fit(self, features: Rows, y: np.ndarray, weights: np.ndarray | None = None) -> Self:
-        """`weights` are positive, one a row."""
+    def fit(
+        self, features: Rows, y: np.ndarray, weights: np.ndarray | None = None, groups: np.ndarray | None = None
+    ) -> Self:
+        """`weights` are positive, and `groups` are integer keys; both have one entry a row."""
         self.classes_, codes = np.unique(y, return_inverse=True)
         indicators = np.eye(len(self.classes_)) - 1 / len(self.classes_)
         weights = np.ones(len(y)) if weights is None else weights
-        rows, stands_for, held_out = self._fit(features, codes, indicators.__getitem__, weights)
+        groups = np.arange(len(y)) if groups is None else groups
+        rows, stands_for, held_out = self._fit(features, codes, indicators.__getitem__, weights, groups)
         self.vote_weights_ = np.bincount(codes[rows], stands_for) / np.bincount(codes[rows])
-        # Leaving out the only label of a class says nothing about how sure to be.
-        informative = (np.bincount(codes)[codes[rows]] > 1) * stands_for / stands_for.mean()
+        # Leaving out the only group of a class says nothing about how sure to be.
+        groups_of_class = np.bincount(np.unique(np.stack([codes, groups]), axis=1)[0])
+        informative = (groups_of_class[codes[rows]] > 1) * stands_for / stands_for.mean()
         self.sharpness_ = _fit_sharpness(held_out, codes[rows], informative)
         return self
 

@@ -1,5 +1,6 @@
 """Extra trees, fitted by scikit-learn and kept as plain arrays, so that they save without pickle."""
 
+import warnings
 from dataclasses import dataclass
 
 import numpy as np
@@ -49,7 +50,9 @@ def fit_forest(features: np.ndarray, first_column: int, y: np.ndarray, seed: int
         model = ExtraTreesRegressor(_TREES, min_samples_leaf=1 + len(y) // 500, **options)
     else:
         model = ExtraTreesClassifier(_TREES, criterion="entropy", **options)
-    trees = [estimator.tree_ for estimator in model.fit(features, y).estimators_]
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The number of unique classes")  # one label a class is ordinary here
+        trees = [estimator.tree_ for estimator in model.fit(features, y).estimators_]
 
     sizes = [tree.node_count for tree in trees]
     roots = np.cumsum([0, *sizes[:-1]])

@@ -11,7 +11,6 @@ from pmt.tasks.heads.rows import Rows, blocks, distances, map_blocks
 from pmt.tasks.heads.selection import choose
 
 MAX_ANCHORS = 2048
-_TREE_SHARE = 0.35
 _NOVEL_QUANTILE = 0.95
 
 
@@ -22,9 +21,15 @@ class Head:
         self.tree_columns, self.seed = tree_columns, seed
 
     def _fit(
-        self, features: Rows, y: np.ndarray, targets: Callable[[np.ndarray], np.ndarray], weights: np.ndarray
+        self,
+        features: Rows,
+        y: np.ndarray,
+        targets: Callable[[np.ndarray], np.ndarray],
+        weights: np.ndarray,
+        groups: np.ndarray,
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Returns the anchors' rows, the weight that each stands for, and their leave-one-out predictions."""
+        """Returns the anchors' rows, the weight that each stands for, and their predictions with their group left
+        out. Rows of one group, such as overlapping windows, are no evidence about each other."""
         strata = y if y.dtype.kind == "i" else np.zeros(len(y), int)
         rows = _stratified(strata, np.random.default_rng(self.seed))
         weights = weights / weights.mean()
@@ -34,17 +39,19 @@ class Head:
         anchors = np.ascontiguousarray(features[rows], np.float32)
         rest = np.setdiff1d(np.arange(len(y)), rows)
         others = ((features[block], targets(y[block]), weights[block]) for block in blocks(rest))
-        self.ridge_, held_out = fit_ridge(anchors, targets(y[rows]), weights[rows], stands_for, others)
+        self.ridge_, held_out = fit_ridge(anchors, targets(y[rows]), weights[rows], stands_for, groups[rows], others)
         self.forest_ = fit_forest(anchors, self.tree_columns, y[rows], self.seed)
 
         apart = distances(anchors, anchors).numpy()
-        nearest = np.where(apart > 1e-4, apart, np.inf).min(1)  # a duplicate is no neighbour
+        strangers = (apart > 1e-4) & (groups[rows, None] != groups[rows])  # a duplicate is no neighbour either
+        nearest = np.where(strangers, apart, np.inf).min(1)
         self.usual_distance_ = float(np.quantile(np.nan_to_num(nearest, posinf=2), _NOVEL_QUANTILE, method="higher"))
         return rows, stands_for, held_out
 
     def _scores(self, features: np.ndarray) -> np.ndarray:
         linear = self.ridge_.predict(features)
-        return (1 - _TREE_SHARE) * linear + _TREE_SHARE * self._votes(features, linear.shape[1])
+        share = min(0.45, max(0.15, 1 / linear.shape[1]))  # trees help most where there are few classes to tell apart
+        return (1 - share) * linear + share * self._votes(features, linear.shape[1])
 
     def _votes(self, features: np.ndarray, outputs: int) -> np.ndarray:
         return self.forest_.predict(features, outputs)

@@ -9,10 +9,10 @@ from torch import Tensor
 
 from pmt.tasks.heads.rows import distances
 
-_GAMMA = 0.08  # nearly linear inside the pool, yet an outlier cannot pull a prediction far
+_GAMMA = 0.04  # nearly linear inside the pool, yet an outlier cannot pull a prediction far
 _OFFSET = 10.0  # a constant in the kernel: the intercept
 _PENALTIES = np.logspace(-3, 1.5, 10)
-_USUAL_PENALTY = 0.02
+_USUAL_PENALTY = 0.01
 _DOUBT = 4.0
 
 
@@ -34,10 +34,11 @@ def fit_ridge(
     targets: np.ndarray,
     weights: np.ndarray,
     stands_for: np.ndarray,
+    groups: np.ndarray,
     others: Iterable[tuple[np.ndarray, np.ndarray, np.ndarray]],
 ) -> tuple[KernelRidge, np.ndarray]:
     """Fit to the anchors and to blocks of other (features, targets, weights). Also returns the anchors'
-    leave-one-out predictions. `stands_for` is the weight of all the rows that each anchor represents."""
+    predictions with their own group left out. `stands_for` is the weight of the rows that each anchor represents."""
     precise = anchors.astype(np.float64)
     own = _kernel(distances(precise, precise))
     basis = torch.linalg.cholesky(own + 1e-6 * torch.eye(len(own)))
@@ -55,12 +56,18 @@ def fit_ridge(
     to_anchors = whiten @ rotation
     coordinates, moment = own @ to_anchors, to_anchors.T @ moment
 
+    together = [np.flatnonzero(groups == key) for key in np.flatnonzero(np.bincount(groups) > 1)]
+
     def solve(penalty: float) -> tuple[float, Tensor, Tensor]:
         shrink = 1 / (spectrum.clamp(min=0) + penalty)[:, None]
-        errors = (y - coordinates @ (shrink * moment)) / (1 - w * (coordinates.square() @ shrink)).clamp(min=1e-6)
+        residuals = y - coordinates @ (shrink * moment)
+        errors = residuals / (1 - w * (coordinates.square() @ shrink)).clamp(min=1e-6)
+        for rows in together:
+            leverage = coordinates[rows] @ (shrink * coordinates[rows].T) * w[rows].T
+            errors[rows] = torch.linalg.solve(torch.eye(len(rows)) - leverage, residuals[rows])
         error = np.average(errors.square().sum(1).numpy(), weights=stands_for)
         # A few labels say little about the penalty, so leaving the usual one has a price that they must outweigh.
-        cost = len(y) * np.log(error + 1e-12) + _DOUBT * np.log(penalty / _USUAL_PENALTY) ** 2
+        cost = len(set(groups)) * np.log(error + 1e-12) + _DOUBT * np.log(penalty / _USUAL_PENALTY) ** 2
         return float(cost), shrink * moment, y - errors
 
     _, solution, held_out = min(map(solve, _PENALTIES), key=lambda result: result[0])

@@ -1,12 +1,11 @@
 """Which series to label: those that leave the pool closest to a labelled one."""
 
 from collections.abc import Callable
-from numbers import Integral
 
 import numpy as np
 import torch
 
-from pmt.errors import InputError
+from pmt.errors import require_whole
 from pmt.tasks.heads.rows import Rows, distances
 
 _CANDIDATES = 3000  # a larger pool is sampled
@@ -22,8 +21,7 @@ def choose(
 ) -> np.ndarray:
     """Pick `n` rows greedily, best first. Each most shortens the rows' distances to their nearest labelled or
     picked row, weighted by `doubt`. Rows that are already labelled come last."""
-    if not isinstance(n, Integral) or not 0 <= n <= min(len(features), MAX_SUGGESTIONS):
-        raise InputError(f"n is {n!r}; expected a whole number from 0 to {min(len(features), MAX_SUGGESTIONS):,}.")
+    require_whole("n", n, 0, min(len(features), MAX_SUGGESTIONS))
     rows = np.sort(np.random.default_rng(seed).permutation(len(features))[: max(_CANDIDATES, n)])
     pool = features[rows]
     apart = distances(pool, pool).float().sqrt_()

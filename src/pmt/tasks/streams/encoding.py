@@ -27,6 +27,8 @@ class EncoderStream(ChunkStream):
     `delay` is the most samples that can follow a sample before its token comes out.
     """
 
+    _carried: list[State] | None
+
     def __init__(self, encoder: Any) -> None:
         self.encoder, self._network = copy.copy(encoder), encoder.network_
         self.delay: int = self._network.lag + self._network.hop - 1
@@ -64,7 +66,7 @@ class EncoderStream(ChunkStream):
 
     def _restart(self) -> None:
         super()._restart()
-        self._carried: list[State] | None = None
+        self._carried = None
 
     def _run(self, x: np.ndarray, state: list[State] | None, final: bool) -> Output:
         network = self._network
@@ -80,7 +82,8 @@ class EncoderStream(ChunkStream):
         return {"encoder": self.encoder}
 
     def _state(self) -> dict[str, Any]:
-        carried = self._carried and [{name: x.cpu().numpy() for name, x in stage.items()} for stage in self._carried]
+        carried: Any = self._carried
+        carried = carried and [{name: x.cpu().numpy() for name, x in stage.items()} for stage in carried]
         return super()._state() | {"_carried": carried}
 
     def _restore(self, state: dict[str, Any]) -> None:

@@ -2,13 +2,12 @@
 
 import copy
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from pmt.data.collection import MAX_LENGTH, Collection
-from pmt.errors import require
+from pmt.errors import require_whole
 from pmt.tasks.streams.chunks import ChunkStream
 
 
@@ -27,10 +26,8 @@ class ClassifierStream(ChunkStream):
 
     def __init__(self, classifier: Any, span: int | None = None, step: int | None = None) -> None:
         self.classifier = copy.copy(classifier)
-        self.span: int = classifier.length_ if span is None else span
-        require(isinstance(self.span, Integral) and 0 < self.span <= MAX_LENGTH, "span", span, f"1 to {MAX_LENGTH:,}")
-        self.step: int = -(-self.span // 2) if step is None else step
-        require(isinstance(self.step, Integral) and 0 < self.step <= self.span, "step", step, f"1 to {self.span}")
+        self.span = require_whole("span", classifier.length_ if span is None else span, 1, MAX_LENGTH)
+        self.step = require_whole("step", -(-self.span // 2) if step is None else step, 1, self.span)
         self.delay = self.span - 1
         super().__init__(classifier.encoder_, self.span)
 

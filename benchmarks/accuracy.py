@@ -1,0 +1,67 @@
+"""Classification accuracy beside MiniRocket and QUANT: seven sets with few labels, and twenty with all.
+
+    python -m benchmarks.accuracy ../shared/data [--split dev] [--methods auto untrained large minirocket quant]
+
+Finished cells are kept in benchmarks/results, so a run resumes. Delete that folder after changing the code.
+"""
+
+import argparse
+from pathlib import Path
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from benchmarks import ours, peers
+from benchmarks.cache import RESULTS, cached
+from benchmarks.protocol import FEW, WIDE, load_task
+
+METHODS = {
+    "auto": ours.auto,
+    "untrained": ours.untrained,
+    "large": ours.large,
+    "minirocket": peers.minirocket,
+    "quant": peers.quant,
+}
+
+
+def collect(data, split, methods):
+    rows = []
+    for name in FEW + WIDE:
+        task = load_task(data, name, split)
+        for method in methods:
+            if method != "large" or name in FEW:
+                for label, cells in cached(RESULTS / split / method / f"{name}.json", METHODS[method], task).items():
+                    rows += [{"method": label, "set": name, "labels": budget, **s} for budget, s in cells.items()]
+    return pd.DataFrame(rows)
+
+
+def plot(accuracy, path):
+    """Each cell's accuracy, less the mean of the methods on it."""
+    figure = Figure((9, 11), layout="constrained")
+    axes = figure.subplots()
+    for method, marker in zip(accuracy, "oDsv^<>", strict=False):
+        axes.plot(accuracy[method] - accuracy.mean(axis=1), [*map(" ".join, accuracy.index)], marker, label=method)
+    axes.set(xlabel="Accuracy less the methods' mean, in points")
+    axes.grid(axis="y", alpha=0.3)
+    axes.invert_yaxis()
+    figure.legend(loc="outside upper center", ncols=4)
+    figure.savefig(path)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--split", choices=["test", "dev"], default="test")
+    parser.add_argument("--methods", nargs="+", choices=METHODS, default=[m for m in METHODS if m != "large"])
+    arguments = parser.parse_args()
+    results = collect(arguments.data, arguments.split, arguments.methods)
+    accuracy = results.pivot_table("accuracy", ["set", "labels"], "method", sort=False)
+    print(accuracy.round(1).to_string(na_rep=""), end="\n\n")
+    results["protocol"] = results.labels.map(lambda labels: "all labels" if labels == "all" else "few labels")
+    print(results.groupby(["protocol", "method"], sort=False).mean(numeric_only=True).round(2).to_string())
+    plot(accuracy, path := RESULTS / arguments.split / "accuracy.png")
+    print(f"\nPlot: {path}")
+
+
+if __name__ == "__main__":
+    main()
