@@ -21,6 +21,9 @@ COMMANDS = [
     "fit",
     "predict",
     "embed",
+    "forecast",
+    "stream",
+    "export",
 ]
 
 

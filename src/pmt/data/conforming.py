@@ -17,7 +17,11 @@ SAME_RATE = 0.02  # clocks of one nominal rate differ by about this much
 
 def conform(data: Dataset, schema: dict[str, Any]) -> Dataset:
     """`data` itself if it already fits."""
-    picks, ratio, size = _channels(data, schema["channels"]), _ratio(data, schema), schema["window"]
+    picks, ratio, size = (
+        match_channels(data.source, data.channels, schema["channels"]),
+        _ratio(data, schema),
+        schema["window"],
+    )
     in_order = picks == list(range(len(data.channels)))
     if data.windows and ratio == 1 and size == data.windows.size:
         return data if in_order else _picked(data, picks)
@@ -55,17 +59,17 @@ def _picked(data: Dataset, picks: list[int]) -> Dataset:
     return replace(data, X=X, channels=[data.channels[pick] for pick in picks], windows=windows)
 
 
-def _channels(data: Dataset, wanted: list[str]) -> list[int]:
+def match_channels(source: str, found: list[str], wanted: list[str]) -> list[int]:
     """Where each wanted channel is: by name, or by position if one side has no names."""
-    places = {name.casefold(): at for at, name in enumerate(data.channels)}
-    places |= {name: at for at, name in enumerate(data.channels)}
+    places = {name.casefold(): at for at, name in enumerate(found)}
+    places |= {name: at for at, name in enumerate(found)}
     picks = [places.get(name, places.get(name.casefold(), -1)) for name in wanted]
-    nameless = numbered(len(wanted)) == wanted or numbered(len(data.channels)) == data.channels
-    if nameless and len(wanted) == len(data.channels) and min(picks) < 0:
+    nameless = numbered(len(wanted)) == wanted or numbered(len(found)) == found
+    if nameless and len(wanted) == len(found) and min(picks) < 0:
         return list(range(len(wanted)))
-    if min(picks) < 0 or (nameless and len(wanted) != len(data.channels)):
+    if min(picks) < 0 or (nameless and len(wanted) != len(found)):
         raise InputError(
-            f"{data.source} has the channels {quoted(data.channels)}; the model was fitted on {quoted(wanted)}. "
+            f"{source} has the channels {quoted(found)}; the model was fitted on {quoted(wanted)}. "
             "Give the file those channels, under those names."
         )
     return picks

@@ -1,7 +1,7 @@
 """The options of `pmt.read`. The command line offers each one under the same name."""
 
 # ruff: noqa: RUF009 (`option` makes a dataclass field)
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, make_dataclass
 from typing import Any
 
 from pmt.errors import InputError
@@ -52,3 +52,9 @@ class ReadOptions:
                 setattr(self, one.name, list(value) if isinstance(value, list | tuple) else [value])
         if self.rate is not None and not 0 < self.rate < float("inf"):
             raise InputError(f"--rate is {self.rate}; expected a positive number of samples a second.")
+
+
+def options_like(*names: str) -> type:
+    """A dataclass with only these of the options, for a command that has no use for the rest."""
+    chosen = [one for one in fields(ReadOptions) if one.name in names]
+    return make_dataclass("Options", [(f.name, f.type, field(default=f.default, metadata=f.metadata)) for f in chosen])

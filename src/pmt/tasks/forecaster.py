@@ -1,6 +1,5 @@
 """`PMTForecaster`: the next rows of one series or many, with intervals."""
 
-from dataclasses import dataclass
 from numbers import Real
 from typing import Any, Self
 
@@ -16,19 +15,11 @@ from pmt.tasks.forecasting.intervals import ErrorShape
 from pmt.tasks.forecasting.layout import Layout
 from pmt.tasks.forecasting.model import LagModel, fit_lag_model
 from pmt.tasks.forecasting.paper import PaperProbe, fit_paper_probe
-from pmt.tasks.forecasting.tracks import Cursor, History, Scaling
+from pmt.tasks.forecasting.position import Position
+from pmt.tasks.forecasting.tracks import Cursor, History
 
 MAX_HORIZON = 10_000
 _CAUSAL = {"patch": 1, "causal": True, "shifted": False, "stride": None}  # what one causal pass needs
-
-
-@dataclass(frozen=True)
-class Position:
-    """The end of a series."""
-
-    cursor: Cursor
-    clock: Clock
-    last_known: np.ndarray
 
 
 @parameters
@@ -180,10 +171,10 @@ class PMTForecaster(PMTEstimator):
         return ahead
 
     def _refuse_fitted_rows(self, key: Any, frame: pd.DataFrame, start: int) -> None:
-        # A lone series may be any of the fitted ones.
-        for fitted in (
-            [key] if key in self.positions_ else self.positions_ if key == ONLY or ONLY in self.positions_ else []
-        ):
+        fitted_ids = [key] if key in self.positions_ else []
+        if not fitted_ids and ONLY in (key, *self.positions_):  # a series without an id may be any other
+            fitted_ids = list(self.positions_)
+        for fitted in fitted_ids:
             end = self.fitted_until_[fitted]
             timed = end.dated or (end.name is not None and frame.index.name == end.name)
             if frame.index[start] <= end.last if timed else start < self.fitted_rows_[fitted]:
@@ -193,17 +184,10 @@ class PMTForecaster(PMTEstimator):
                 )
 
     def _state(self) -> dict[str, Any]:
-        def position(p: Position) -> dict[str, Any]:
-            return vars(p) | {
-                "cursor": vars(p.cursor)
-                | {"scaling": vars(p.cursor.scaling), "stream": p.cursor.stream and p.cursor.stream._state()},
-                "clock": p.clock.to_state(),
-            }
-
         return super()._state() | {
             "layout_": vars(self.layout_),
             "model_": vars(self.model_) | {"shape": vars(self.model_.shape)},
-            "positions_": {key: position(p) for key, p in self.positions_.items()},
+            "positions_": {key: p.to_state() for key, p in self.positions_.items()},
             "fitted_until_": {key: clock.to_state() for key, clock in self.fitted_until_.items()},
         }
 
@@ -211,18 +195,10 @@ class PMTForecaster(PMTEstimator):
         kind = LagModel if "lags" in state["model_"] else PaperProbe
         model = kind(**state["model_"] | {"shape": ErrorShape(**state["model_"]["shape"])})
 
-        def position(p: dict[str, Any]) -> Position:
-            cursor, stream = p["cursor"], None
-            if cursor["stream"] and model.encoder:
-                stream = model.encoder.stream()
-                stream._restore(cursor["stream"])
-            cursor = Cursor(**cursor | {"scaling": Scaling(**cursor["scaling"]), "stream": stream})
-            return Position(cursor, Clock.from_state(p["clock"]), p["last_known"])
-
         rebuilt = {
             "layout_": Layout(**state["layout_"]),
             "model_": model,
-            "positions_": {key: position(p) for key, p in state["positions_"].items()},
+            "positions_": {key: Position.from_state(p, model.encoder) for key, p in state["positions_"].items()},
             "fitted_until_": {key: Clock.from_state(clock) for key, clock in state["fitted_until_"].items()},
         }
         super()._restore(state | rebuilt)

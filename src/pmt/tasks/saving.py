@@ -64,6 +64,12 @@ def load(path: str | Path, device: str = "auto") -> Any:
     return _unpack(content["model"], safetensors.numpy.load(weights), device)
 
 
+def fingerprint(value: Any) -> str:
+    """Equal for values that would be saved alike."""
+    arrays: dict[str, np.ndarray] = {}
+    return _checksum(_pack(value, arrays, {}), safetensors.numpy.save(arrays))
+
+
 def _checksum(content: dict[str, Any], weights: bytes) -> str:
     digest = hashlib.sha256(json.dumps(content).encode())
     digest.update(weights)

@@ -42,11 +42,8 @@ def read_delimited(path: Path, options: ReadOptions, text_only: bool = False) ->
     encoding = options.encoding or "utf-8-sig"
     with io.TextIOWrapper(open_bytes(path), encoding) as file:
         lines = list(islice(file, SAMPLE_ROWS + (options.header or 0)))
-    separator = {"tab": "\t", "\\t": "\t", "space": " "}.get(options.separator or "", options.separator)
-    if separator is not None and len(separator) != 1:
-        raise InputError(f"--separator is {separator!r}; expected one character, 'tab' or 'space'.")
-    separator = separator or _separator(lines, options.decimal)
-    rows = _split(lines, separator)
+    separator = stated_separator(options) or find_separator(lines, options.decimal)
+    rows = split_lines(lines, separator)
     header = find_header(rows, options.header)
     body = [row for row in rows[header.skip :] if any(row)]
     decimal = options.decimal or cells.decimal_mark(islice((cell for row in body for cell in row), 600))
@@ -62,13 +59,20 @@ def read_delimited(path: Path, options: ReadOptions, text_only: bool = False) ->
     return Table(path.name, frame.set_axis(header.names, axis=1), options, decimal, header.found, header.notes)
 
 
-def _split(lines: list[str], separator: str) -> list[list[str]]:
+def stated_separator(options: ReadOptions) -> str | None:
+    separator = {"tab": "\t", "\\t": "\t", "space": " "}.get(options.separator or "", options.separator)
+    if separator is not None and len(separator) != 1:
+        raise InputError(f"--separator is {separator!r}; expected one character, 'tab' or 'space'.")
+    return separator
+
+
+def split_lines(lines: list[str], separator: str) -> list[list[str]]:
     if separator == " ":
         lines = [line.strip().replace("\t", " ") for line in lines]
     return [[cell.strip() for cell in row] for row in csv.reader(lines, delimiter=separator, skipinitialspace=True)]
 
 
-def _separator(lines: list[str], decimal: str | None) -> str:
+def find_separator(lines: list[str], decimal: str | None) -> str:
     """The first separator that splits most lines. Commas come late, as they also stand inside numbers."""
     lines = [line for line in lines if line.strip()]
     body = lines[len(lines) // 2 :]
@@ -77,7 +81,7 @@ def _separator(lines: list[str], decimal: str | None) -> str:
         return ";"  # one column, with decimal commas
     for separator in "\t;|,":
         holding = [line for line in body if separator in line.rstrip("\r\n")[:-1]]
-        if 2 * sum(len(row) > 1 for row in _split(holding, separator)) > len(body):  # and not only within quotes
+        if 2 * sum(len(row) > 1 for row in split_lines(holding, separator)) > len(body):  # and not only within quotes
             return separator
     widths = Counter(sum(map(is_value, line.split())) for line in body if ":" not in line)
     return " " if widths and widths.most_common(1)[0][0] > 1 else ","

@@ -8,7 +8,7 @@ import numpy as np
 from pmt.tasks.forecasting.intervals import ErrorShape
 from pmt.tasks.forecasting.linear import FEWEST_ROWS, Moments, blend, candidates, error_products
 from pmt.tasks.forecasting.rows import Sample, unrest
-from pmt.tasks.forecasting.tracks import History, Scaling, filled
+from pmt.tasks.forecasting.tracks import FARTHEST, History, Scaling, filled
 
 _HELD_BACK = 0.25
 _GAIN = 1.02  # by how much more regressors must lower the held-back error
@@ -27,7 +27,7 @@ def draw_origins(histories: list[History], lags: int, rng: np.random.Generator) 
     for history in histories:
         tracks, rows = history.values.shape
         started = np.isnan(history.values).argmin(1)[:, None]
-        first = started + np.clip((held_back_from(rows) - started) // 2, 1, max(1, lags // 2))
+        first = started + np.clip(3 * (held_back_from(rows) - started) // 4, 1, lags)  # a short series' lags are padded
         drawn.append(np.nonzero((np.arange(rows) >= first) & (rng.random((tracks, rows), np.float32) < share)))
     return drawn  # type: ignore[return-value]
 
@@ -122,5 +122,5 @@ class Fitting:
 
 
 def unrest_floor(tracks: np.ndarray, period: int) -> np.ndarray:
-    changes = np.abs(tracks[:, period:] - tracks[:, :-period])
+    changes = np.abs(tracks[:, period:] - tracks[:, :-period]).clip(max=FARTHEST)
     return UNREST_FLOOR * np.nansum(changes, 1) / (~np.isnan(changes)).sum(1).clip(1) + 1e-9

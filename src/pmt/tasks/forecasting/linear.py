@@ -12,6 +12,7 @@ from scipy.optimize import nnls
 
 _STRENGTHS = (1.0, 1e-4, 0.01, 0.1, 10.0)  # of the ridge; the first is the usual one
 _TOKEN_PENALTY = 0.3
+_SHORTEST_SPAN = 200  # ridges on several spans of lags are averaged, where there are this many
 FEWEST_ROWS = 8
 
 
@@ -35,8 +36,10 @@ def candidates(moments: Moments, lags: int, period: int, ridges: bool) -> np.nda
     if not ridges:
         return np.stack(simple)
     xx, xy = moments.xx / moments.rows, moments.xy / moments.rows
-    spans = sorted({lags, max(lags // 2, min(lags, 2)), max(lags // 4, min(lags, 2))})
-    fitted = [np.mean(same, 0) for same in zip(*(_ridges(xx, xy, lags, span) for span in spans), strict=True)]
+    spans = [lags, *(lags // part for part in (2, 3) if lags // part >= max(_SHORTEST_SPAN, 2 * period))]
+    fitted = [
+        np.mean(same, 0) for same in zip(*(_ridges(xx, xy, lags, span, period == 1) for span in spans), strict=True)
+    ]
     return np.stack([*fitted, *simple, fitted[0] + _from_tokens(xx, xy - xx @ fitted[0], lags)])
 
 
@@ -50,15 +53,15 @@ def _rules(lags: int, period: int, horizon: int) -> list[np.ndarray]:
     return [seasons[0], np.mean(seasons, 0), pick[:, -1:].repeat(horizon, 1), np.zeros((lags, horizon)), drift]
 
 
-def _ridges(xx: np.ndarray, xy: np.ndarray, lags: int, span: int) -> list[np.ndarray]:
-    """Ridges on the last `span` lags less their own mean. Older lags cost more."""
+def _ridges(xx: np.ndarray, xy: np.ndarray, lags: int, span: int, drift: bool) -> list[np.ndarray]:
+    """Ridges on the last `span` lags less their own mean. Older lags cost more. `drift` is an intercept."""
     mean = np.zeros((len(xx), 1))
     mean[lags - span : lags] = 1 / span
     inputs = np.eye(len(xx))[:, lags - span : lags + 1]
     inputs[:, :-1] -= mean
     gram, moment = inputs.T @ xx @ inputs, inputs.T @ (xy - xx @ mean)
     variance = np.trace(xx[:lags, :lags]) / lags + 1e-12
-    penalty = np.append(variance * (0.005 + 6 * np.arange(span)[::-1] / lags), 1.0)
+    penalty = np.append(variance * (0.005 + 6 * np.arange(span)[::-1] / lags), 1.0 if drift else 1e12)
     return [mean + inputs @ np.linalg.solve(gram + np.diag(strength * penalty), moment) for strength in _STRENGTHS]
 
 

@@ -105,7 +105,7 @@ def fit_lag_model(
     early = held_back_from(int(np.median([history.values.shape[1] for history in histories])))
     some = [scaling.tracks(h)[:16, -20_000:] for scaling, h in zip(scalings[:64], histories, strict=False)]
     period = main_period(some, seconds, min(_LONGEST_PERIOD, max(1, 2 * early // 3)))
-    lags = max(min(_LAGS, (early - horizon) // 2), min(2 * period + 2, early), period + 1, min(early, 4))
+    lags = max(min(_LAGS, 7 * (early - horizon) // 10), min(2 * period + 2, early), period + 1, min(early, 4))
 
     encoder, drawn = None, draw_origins(histories, lags, rng)
     tokens = [np.empty((len(origins), 0), np.float32) for _, origins in drawn]

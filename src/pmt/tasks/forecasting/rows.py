@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy.ndimage import median_filter
 
+from pmt.tasks.forecasting.tracks import FARTHEST
 from pmt.tasks.streams.encoding import EncoderStream
 
 _BLOCK_CELLS = 1 << 22
 _PUSHED_SAMPLES = 1 << 18
-_FARTHEST = 20  # in standard deviations from the level; a row with a wilder value is not fitted on
 
 
 def tokens_at(stream: EncoderStream, signal: np.ndarray, tracks: np.ndarray, origins: np.ndarray) -> np.ndarray:
@@ -33,6 +34,10 @@ def tokens_at(stream: EncoderStream, signal: np.ndarray, tracks: np.ndarray, ori
 
 def features(lags: np.ndarray, tokens: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The rows [lags − level, 1, token], and their levels (rows, 1)."""
+    if len(wild := np.flatnonzero(np.ptp(lags, axis=1) > FARTHEST)):
+        # A lone spike is replaced; a jump that has lasted two rows stays, and so does the level before it.
+        lags, around = lags.copy(), median_filter(lags[wild], (1, 3), mode="mirror")
+        lags[wild] = np.where(np.abs(lags[wild] - around) > FARTHEST, around, lags[wild])
     level = lags.mean(1, keepdims=True)
     return np.concatenate([lags - level, np.ones_like(level), tokens], 1, dtype=np.float32), level
 
@@ -70,5 +75,5 @@ class Sample:
         futures = sliding_window_view(np.pad(known, [(0, 0), (0, horizon)], constant_values=np.nan), horizon, 1)
         for part, rows, level in self.blocks(x, lags, horizon):
             future = (futures[self.tracks[part], self.origins[part]] - level).astype(np.float32)
-            future[(np.abs(rows).max(1) > _FARTHEST) | (np.abs(future) > _FARTHEST).any(1)] = np.nan
+            future[(np.abs(rows).max(1) > FARTHEST) | (np.abs(future) > FARTHEST).any(1)] = np.nan
             yield rows, future

@@ -23,8 +23,8 @@ def calendar_features(index: pd.Index, cycles: dict[str, int], monthly: bool) ->
     for name, harmonics in cycles.items():
         wall = index.tz_localize(None)
         day = (wall - wall.normalize()).total_seconds() / _DAY
-        year = (wall.month - 1) / 12 if monthly else (wall.dayofyear - 1 + day) / (365 + wall.is_leap_year)
-        phase = np.asarray({"day": day, "week": (wall.dayofweek + day) / 7, "year": year}[name])
+        year = (wall.month - 1) / 12 if monthly else (wall.day_of_year - 1 + day) / (365 + wall.is_leap_year)
+        phase = np.asarray({"day": day, "week": (wall.day_of_week + day) / 7, "year": year}[name])
         angles = 2 * np.pi * np.arange(1, harmonics + 1)[:, None] * phase
         waves += [np.sin(angles), np.cos(angles)]
     return np.concatenate(waves)
@@ -32,7 +32,7 @@ def calendar_features(index: pd.Index, cycles: dict[str, int], monthly: bool) ->
 
 def paper_calendar(index: pd.Index) -> np.ndarray:
     """The paper's seven covariates (7, time)."""
-    parts = [getattr(index, name) for name in ("minute", "hour", "dayofweek", "day", "dayofyear", "month")]
+    parts = [getattr(index, name) for name in ("minute", "hour", "day_of_week", "day", "day_of_year", "month")]
     return np.array([*parts, index.isocalendar().week], float)
 
 

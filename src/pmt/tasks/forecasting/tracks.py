@@ -10,6 +10,8 @@ from scipy.signal import lfilter
 
 from pmt.training.calibration import centre_and_spread
 
+FARTHEST = 20  # standard deviations from the level; anything wilder is taken for a fault of the sensor
+
 
 @dataclass(frozen=True)
 class History:
@@ -44,7 +46,7 @@ class Scaling:
         patterns = pd.Series([row.tobytes() for row in np.packbits(seen, 1)])
         for rows in patterns.groupby(patterns).indices.values() if used else ():
             at = np.flatnonzero(seen[rows[0]])
-            x, y = np.diff(drivers[:, at]), np.diff(values[np.ix_(rows, at)])
+            x, y = np.diff(drivers[:, at]), np.diff(values[np.ix_(rows, at)]).clip(-FARTHEST, FARTHEST)
             size = np.sqrt((x**2).sum(1, keepdims=True))
             x = x / (size := np.where(size > 1e-6 * np.abs(drivers).max(1, keepdims=True, initial=0), size, np.inf))
             shrink = used / max(len(at), 1)

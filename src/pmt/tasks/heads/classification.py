@@ -9,7 +9,7 @@ from scipy.special import log_softmax, softmax
 from pmt.tasks.heads.head import Head
 from pmt.tasks.heads.rows import Rows, map_blocks
 
-_USUAL_SHARPNESS, _TRUST = 7.0, 4.0
+_TRUST = 2.0
 
 
 class ClassifierHead(Head):
@@ -44,8 +44,10 @@ class ClassifierHead(Head):
 def _fit_sharpness(scores: np.ndarray, codes: np.ndarray, weights: np.ndarray) -> float:
     """The inverse temperature with the least held-out log-loss, drawn to the usual one where labels are few."""
 
+    usual = 3 + 2.5 * np.log(scores.shape[1])
+
     def cost(change: float) -> float:
-        likelihood = log_softmax(_USUAL_SHARPNESS * np.exp(change) * scores, axis=1)[np.arange(len(codes)), codes]
+        likelihood = log_softmax(usual * np.exp(change) * scores, axis=1)[np.arange(len(codes)), codes]
         return _TRUST * change**2 - weights @ likelihood
 
-    return _USUAL_SHARPNESS * float(np.exp(minimize_scalar(cost, bounds=(-4, 3), method="bounded").x))
+    return float(usual * np.exp(minimize_scalar(cost, bounds=(-4, 3), method="bounded").x))

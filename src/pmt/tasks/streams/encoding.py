@@ -64,6 +64,10 @@ class EncoderStream(ChunkStream):
         self._restart()
         return update
 
+    def final_samples(self, pushed: int) -> int:
+        """How many of the first `pushed` samples have their tokens before a flush."""
+        return max(0, pushed - self._network.lag) // self._network.hop * self._network.hop
+
     def _restart(self) -> None:
         super()._restart()
         self._carried = None

@@ -1,0 +1,31 @@
+"""Where a forecaster stands in one series."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pmt.tasks.encoder import PMTEncoder
+from pmt.tasks.forecasting.clock import Clock
+from pmt.tasks.forecasting.tracks import Cursor, Scaling
+
+
+@dataclass(frozen=True)
+class Position:
+    cursor: Cursor
+    clock: Clock
+    last_known: np.ndarray  # (known covariates, 1)
+
+    def to_state(self) -> dict[str, Any]:
+        """All series share one encoder, so the stream is saved without it."""
+        stream = self.cursor.stream and self.cursor.stream._state()
+        cursor = vars(self.cursor) | {"scaling": vars(self.cursor.scaling), "stream": stream}
+        return {"cursor": cursor, "clock": self.clock.to_state(), "last_known": self.last_known}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any], encoder: PMTEncoder | None) -> "Position":
+        saved, stream = state["cursor"], encoder.stream() if encoder and state["cursor"]["stream"] else None
+        if stream:
+            stream._restore(saved["stream"])
+        cursor = Cursor(**saved | {"scaling": Scaling(**saved["scaling"]), "stream": stream})
+        return cls(cursor, Clock.from_state(state["clock"]), state["last_known"])

@@ -1,0 +1,202 @@
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+
+from pmt import PMTForecaster, load
+from pmt.errors import InputError
+from pmt.tasks.forecasting import fitting
+from tests.samples import QUICK
+
+H = 6
+
+
+def table(rows=1300, freq="h", tz=None, seed=0):
+    """A daily cycle on a large offset, and sales that follow a known price."""
+    rng, t = np.random.default_rng(seed), np.arange(rows)
+    price = rng.integers(1, 4, rows).astype(float)
+    columns = {
+        "load": 1e9 + 10 * np.sin(2 * np.pi * t / 24) + rng.standard_normal(rows),
+        "Küche": 50 - 8 * price + np.cumsum(0.1 * rng.standard_normal(rows)),
+        "price": price,
+    }
+    return pd.DataFrame(columns, pd.date_range("2024-03-01", periods=rows, freq=freq, tz=tz, name="when"))
+
+
+def with_gaps(frame):
+    frame = frame.mask(np.random.default_rng(0).random(frame.shape) < [0.1, 0.1, 0])
+    frame.iloc[1095:1110, :2] = np.nan
+    return frame
+
+
+@cache
+def _fitted(preset):
+    """With the tokens forced into the blend, so that the tests see them."""
+
+    def half_tokens(products, *_):
+        return (np.eye(len(products))[0] + np.eye(len(products))[-1]) / 2, 1.0
+
+    sizes = {"blocks": 1, "heads": 2, "max_steps": 1} if preset == "paper" else {}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(fitting, "blend", half_tokens)
+        return PMTForecaster(horizon=H, known="price", preset=preset, **QUICK | sizes).fit(with_gaps(table())[:1050])
+
+
+@pytest.fixture(params=["auto", "paper"])
+def fitted(request, tmp_path):
+    _fitted(request.param).save(tmp_path / "model")
+    return load(tmp_path / "model")
+
+
+def linear(horizon=H, **settings):
+    return PMTForecaster(horizon=horizon, linear_only=True, **settings)
+
+
+@pytest.mark.parametrize("quantile", [0.5, 0.9])
+def test_changing_the_future_changes_no_earlier_forecast(fitted, quantile):
+    frame = with_gaps(table())[:1130]
+    changed = frame.copy()
+    changed.iloc[1100:, :2] = 1e6  # inside a gap, so that filling it from later rows would show
+    before, after = (fitted.backtest(x, 1050, quantile) for x in (frame, changed))
+    assert fitted.pmt_weight_ > 0
+    assert before.shape == (75, H, 2)
+    np.testing.assert_array_equal(before[:51], after[:51])
+    assert (before[51] != after[51]).all()
+
+
+def test_update_predict_and_backtest_agree(fitted, tmp_path):
+    frame = with_gaps(table())[:1150]
+    expected, done = fitted.backtest(frame, 1050), 1050
+    for end in (1050, 1051, 1056, 1100, 1112, 1140):
+        future = frame[end : end + H][["price"]]
+        forecast = fitted.update(frame[done:end]).predict(future=future)
+        np.testing.assert_allclose(forecast, expected[end - 1050], atol=1e-3, rtol=0)
+        pd.testing.assert_frame_equal(fitted.predict(frame[:end], future), forecast, atol=1e-3, rtol=0)
+        fitted.save(tmp_path)
+        fitted, done = load(tmp_path), end
+
+
+def test_a_skipped_row_is_a_missing_value_and_a_refused_update_changes_nothing():
+    frame = table(300)[["load"]]
+    gappy, blank = (linear().fit(frame[:280]) for _ in range(2))
+    for bad in (frame[279:285], frame[280:].shift(freq="10min"), frame[280:] * np.inf, frame[280:].tz_localize("UTC")):
+        with pytest.raises(InputError):
+            gappy.update(bad)
+    gappy.update(frame[283:].reset_index())
+    blank.update(frame[280:].mask(np.arange(20)[:, None] < 3))
+    pd.testing.assert_frame_equal(gappy.predict(), blank.predict())
+
+
+def test_forecasts_are_accurate_and_intervals_cover():
+    frame = table(3000)
+    model = PMTForecaster(horizon=H, known=["price"], **QUICK).fit(frame[:2000])
+    truth = np.lib.stride_tricks.sliding_window_view(frame.to_numpy()[2000:, :2], H, 0).transpose(0, 2, 1)
+    assert (np.sqrt(np.mean((model.backtest(frame, 2000) - truth) ** 2, (0, 1))) < [1.2, 0.5]).all()
+    for coverage in (0.8, 0.95):
+        low, high = (model.backtest(frame, 2000, 0.5 + side * coverage / 2) for side in (-1, 1))
+        assert ((low <= truth) & (truth <= high)).mean() == pytest.approx(coverage, abs=0.05)
+
+
+def test_a_shift_of_level_shifts_the_forecast():
+    frame, model = with_gaps(table())[:1080], _fitted("auto")
+    future = table()[1080:]
+    np.testing.assert_allclose(
+        model.predict(frame + np.array([500, 500, 0]), future), model.predict(frame, future) + 500, atol=1e-3, rtol=0
+    )
+
+
+@pytest.mark.parametrize(
+    ("freq", "tz"),
+    [("MS", None), ("ME", None), ("QS", None), ("B", None), ("D", "Europe/Berlin"), ("12h", "America/New_York"),
+     ("W-WED", "UTC"), ("bh", None), (pd.DateOffset(months=2), None), (pd.offsets.CDay(weekmask="Mon Wed Sat"), None)],
+    ids=str,
+)  # fmt: skip
+def test_dates_go_on_in_the_tables_own_calendar(freq, tz, tmp_path):
+    frame = table(36, freq, tz)
+    linear().fit(frame[:29]).save(tmp_path)
+    forecast = load(tmp_path).update(frame[29:30]).predict()
+    pd.testing.assert_index_equal(forecast.index, frame.index[30:])
+    assert list(forecast.columns) == ["load", "Küche", "price"]
+
+
+def test_a_date_column_with_unsorted_and_absent_rows():
+    frame = table(200)
+    messy = frame.drop(frame.index[50:53]).reset_index().sample(frac=1, random_state=0)
+    expected = (
+        linear(targets="load").fit(frame.mask(np.isin(np.arange(200), [50, 51, 52])[:, None].repeat(3, 1))).predict()
+    )
+    pd.testing.assert_frame_equal(linear(targets="load").fit(messy).predict(), expected, check_freq=False)
+
+
+def test_a_long_table_of_many_series():
+    frames = {name: table(100 + 10 * i, seed=i)[["load"]] * (i + 1) for i, name in enumerate(["007", "b"])}
+    long = pd.concat(frames, names=["id"]).reset_index()
+    model = linear().fit(long.drop(index=[99, 209])).update(long.loc[[99, 209]])
+    forecast = model.predict()
+    assert forecast.index.names == ["id", "when"]
+    assert forecast.loc["b"].index[0] == frames["b"].index[-1] + pd.Timedelta("1h")
+    assert forecast.groupby("id").load.mean().tolist() == pytest.approx([1e9, 2e9], abs=40)
+    pd.testing.assert_frame_equal(model.predict(frames), forecast)
+
+
+@pytest.mark.parametrize(
+    ("history", "expected"),
+    [
+        ([3, 3], [3] * 4),
+        ([7] * 50, [7] * 4),
+        (range(12), [12, 13, 14, 15]),
+        (np.arange(200) * 1e-9, np.arange(200, 204) * 1e-9),
+        ([1, 5, 2] * 6, [1, 5, 2, 1]),
+        ([1, 5, 2] * 60 + [1, np.nan], [2, 1, 5, 2]),
+    ],
+)
+def test_plain_patterns_go_on(history, expected):
+    np.testing.assert_allclose(PMTForecaster(horizon=4).fit(np.array(history)).predict(), expected, rtol=0.02)
+
+
+@pytest.mark.parametrize("rows", [2, 3, 5, 9, 20, 45])
+def test_a_history_shorter_than_the_horizon_has_growing_intervals(rows):
+    model = PMTForecaster(horizon=30).fit(np.random.default_rng(0).standard_normal(rows).cumsum())
+    low, high = model.predict_interval()
+    assert (low < model.predict()).all()
+    assert (np.diff(high - low) > -1e-9).all()
+
+
+def test_answers_take_the_form_of_the_history():
+    x = table(60).to_numpy().T
+    assert linear().fit(x).update(x[:, 0]).predict().shape == (3, H)
+    assert linear().fit([x[:2], x[1:, :40]]).predict().shape == (2, 2, H)
+    assert linear().fit(table(60).load).predict().name == "load"
+    assert clone(linear(targets=["load"])).fit(table(60)).predict().columns.tolist() == ["load"]
+
+
+@pytest.mark.parametrize("row", [100, 1100, 1290, 1299])
+def test_one_huge_outlier_does_not_spoil_the_forecast(row):
+    frame = table()[["load"]] - 1e9
+    spoiled = frame.copy()
+    spoiled.iloc[row] = 1e8
+    np.testing.assert_allclose(linear().fit(spoiled).predict(), linear().fit(frame).predict(), atol=1)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda m: m.backtest(table(), 99), "inside the 100 fitted rows"),
+        (lambda m: m.backtest({"other": table()}, 99), "inside the 100 fitted rows"),
+        (lambda m: m.backtest(table(), 1299), "start is 1299"),
+        (lambda m: m.predict(), "known columns.*6 rows from 2024-03-05 04:00"),
+        (lambda m: m.predict(future=table()[100:103]), "known columns"),
+        (lambda m: m.predict(table(50, "D")), "rows 1 days.*apart"),
+        (lambda m: m.predict(table()[["load", "price"]]), "no column 'Küche'"),
+        (lambda m: m.predict(quantile=95), "quantile is 95"),
+        (lambda m: m.fit(table().assign(load=np.nan)), "no value of 'load'"),
+        (lambda m: m.set_params(horizon=0).fit(table()), "horizon is 0"),
+        (lambda m: m.set_params(patch=4).fit(table()), "see the future"),
+        (lambda m: m.fit(np.ones((2000, 2))), "transpose"),
+    ],
+)
+def test_mistakes_are_named(call, message):
+    with pytest.raises(InputError, match=message):
+        call(linear(known="price").fit(table(100)))
