@@ -21,7 +21,7 @@ def held_back_from(rows: int) -> int:
 
 
 def draw_origins(histories: list[History], lags: int, rng: np.random.Generator) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Tracks and origins of each series: all of them, or a bounded random share."""
+    """Tracks and origins of each series: all that have `lags` rows before them, or a bounded random share."""
     share = min(1.0, _FITTED_ROWS / sum(history.values.size for history in histories))
     drawn = []
     for history in histories:
@@ -97,28 +97,29 @@ class Fitting:
         return moments
 
     def _intervals(self, scalings: list[Scaling], matrix: np.ndarray) -> tuple[ErrorShape, list[np.ndarray]]:
-        errors, floors = [], []
-        for i, (scaling, sample) in enumerate(zip(scalings, self.held, strict=True)):
-            floors.append(unrest_floor(scaling.tracks(self.histories[i]), self.period))
-            blocks = [(y - x @ matrix, unrest(x, self.lags, self.period)) for x, y in self._held_back(i, scaling)]
-            raw, scale = (
-                (np.concatenate(part) for part in zip(*blocks, strict=True))
-                if blocks
-                else (np.empty((0, self.horizon)), 0)
-            )
-            errors.append(raw / (scale + floors[-1][sample.tracks, None]))
-
+        """The errors' common shape, and for each series its tracks' factors and floors."""
+        errors, floors = zip(*(self._errors(i, scaling, matrix) for i, scaling in enumerate(scalings)), strict=True)
         growth, widths = ErrorShape.fit(np.concatenate(errors), self.trials).growth, []
         for i, sample in enumerate(self.held):
             relative, count = np.abs(errors[i]) / growth, len(floors[i])
-            total, seen = (
-                np.bincount(sample.tracks, x.sum(1), count) for x in (np.nan_to_num(relative), ~np.isnan(relative))
-            )
-            trials = (self.histories[i].values.shape[1] - self.splits[i]) / self.horizon
+            total = np.bincount(sample.tracks, np.nansum(relative, 1), count)
+            seen = np.bincount(sample.tracks, (~np.isnan(relative)).sum(1), count)
+            # A track's own errors count as far as they come from independent forecasts.
+            trials = max(0, (self.histories[i].values.shape[1] - self.splits[i]) / self.horizon - 1)
             factor = 1 + trials / (trials + 3) * np.where(seen > 0, total / seen.clip(1) - 1, 0)
-            errors[i] /= factor[sample.tracks, None]
+            errors[i][:] /= factor[sample.tracks, None]
             widths.append(np.column_stack([factor, floors[i]]))
         return ErrorShape.fit(np.concatenate(errors), self.trials), widths
+
+    def _errors(self, i: int, scaling: Scaling, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """One series' held-back errors in units of unrest, and the floors that later forecasts add to that."""
+        tracks, errors, scales = scaling.tracks(self.histories[i]), [np.empty((0, self.horizon))], [np.empty((0, 1))]
+        for x, y in self._held_back(i, scaling):
+            errors.append(y - x @ matrix)
+            scales.append(unrest(x, self.lags, self.period))
+        floor = unrest_floor(tracks, self.period)
+        earlier = np.maximum(unrest_floor(tracks[:, : self.splits[i]], self.period), floor / 2)
+        return np.concatenate(errors) / (np.concatenate(scales) + earlier[self.held[i].tracks, None]), floor
 
 
 def unrest_floor(tracks: np.ndarray, period: int) -> np.ndarray:

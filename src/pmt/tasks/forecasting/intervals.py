@@ -26,7 +26,10 @@ class ErrorShape:
         known = counts > 0
         means = np.nansum(np.abs(errors[:, known]), 0, dtype=np.float64) / counts[known]
         growth = np.interp(steps, steps[known], isotonic_regression(means, sample_weight=counts[known]))
-        growth = growth * np.sqrt(np.maximum(steps / steps[known][-1], 1)) + 1e-12  # a random walk's, past the known
+        # Past the known steps errors grow as they have so far: from a random walk's square root to a trend's line.
+        last = steps[known][-1]
+        power = np.clip(np.log((growth[last - 1] + 1e-12) / (growth[0] + 1e-12)) / np.log(max(last, 2)), 0.5, 1)
+        growth = growth * np.maximum(steps / last, 1) ** power + 1e-12
         seen = np.nanquantile(np.abs(errors[:: 1 + errors.size // 2_000_000]) / growth, _LEVELS)
         # Few errors say little about the tails, and understate them.
         trust = counts.sum() / (counts.sum() + 30)

@@ -12,7 +12,7 @@ from scipy.optimize import nnls
 
 _STRENGTHS = (1.0, 1e-4, 0.01, 0.1, 10.0)  # of the ridge; the first is the usual one
 _TOKEN_PENALTY = 0.3
-_SHORTEST_SPAN = 200  # ridges on several spans of lags are averaged, where there are this many
+_SHORTEST_SPAN = 200  # ridges on several spans of lags are averaged; a seasonal series needs long ones
 FEWEST_ROWS = 8
 
 
@@ -36,7 +36,8 @@ def candidates(moments: Moments, lags: int, period: int, ridges: bool) -> np.nda
     if not ridges:
         return np.stack(simple)
     xx, xy = moments.xx / moments.rows, moments.xy / moments.rows
-    spans = [lags, *(lags // part for part in (2, 3) if lags // part >= max(_SHORTEST_SPAN, 2 * period))]
+    shortest = 2 if period == 1 else max(_SHORTEST_SPAN, 2 * period)
+    spans = [lags, *(lags // part for part in (2, 3) if lags // part >= shortest)]
     fitted = [
         np.mean(same, 0) for same in zip(*(_ridges(xx, xy, lags, span, period == 1) for span in spans), strict=True)
     ]

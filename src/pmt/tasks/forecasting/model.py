@@ -107,7 +107,7 @@ def fit_lag_model(
     period = main_period(some, seconds, min(_LONGEST_PERIOD, max(1, 2 * early // 3)))
     lags = max(min(_LAGS, 7 * (early - horizon) // 10), min(2 * period + 2, early), period + 1, min(early, 4))
 
-    encoder, drawn = None, draw_origins(histories, lags, rng)
+    encoder, drawn = None, draw_origins(histories, lags if period > 1 else -(-lags // 2), rng)
     tokens = [np.empty((len(origins), 0), np.float32) for _, origins in drawn]
     if new_encoder and sum(history.values.size for history in histories) >= _FEWEST_SAMPLES and early >= _SPAN // 4:
         signals = [_signal(Cursor(s, np.empty(0)), h, lags)[0] for s, h in zip(scalings, histories, strict=True)]
