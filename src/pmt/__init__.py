@@ -7,10 +7,13 @@ __version__ = "0.1.0.dev0"
 
 # Names load on first use, so that `import pmt` does not pay for PyTorch.
 _HOMES = {
+    "PMTAnomalyDetector": "pmt.tasks.anomaly_detector",
     "PMTClassifier": "pmt.tasks.classifier",
     "PMTEncoder": "pmt.tasks.encoder",
     "PMTForecaster": "pmt.tasks.forecaster",
     "PMTRegressor": "pmt.tasks.regressor",
+    "PMTSearch": "pmt.tasks.search",
+    "PMTSegmenter": "pmt.tasks.segmenter",
     "load": "pmt.tasks.saving",
     "read": "pmt.data.reading",
 }
@@ -18,11 +21,14 @@ __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
     from pmt.data.reading import read as read
+    from pmt.tasks.anomaly_detector import PMTAnomalyDetector as PMTAnomalyDetector
     from pmt.tasks.classifier import PMTClassifier as PMTClassifier
     from pmt.tasks.encoder import PMTEncoder as PMTEncoder
     from pmt.tasks.forecaster import PMTForecaster as PMTForecaster
     from pmt.tasks.regressor import PMTRegressor as PMTRegressor
     from pmt.tasks.saving import load as load
+    from pmt.tasks.search import PMTSearch as PMTSearch
+    from pmt.tasks.segmenter import PMTSegmenter as PMTSegmenter
 
 
 def __getattr__(name: str) -> Any:

@@ -25,6 +25,10 @@ CLASSES = {
     "PMTClassifier": "classifier",
     "PMTRegressor": "regressor",
     "PMTForecaster": "forecaster",
+    "PMTSegmenter": "segmenter",
+    "PMTAnomalyDetector": "anomaly_detector",
+    "PMTSearch": "search",
+    "AnomalyStream": "streams.scoring",
     "EncoderStream": "streams.encoding",
     "ClassifierStream": "streams.labelling",
 }

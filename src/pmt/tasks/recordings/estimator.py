@@ -1,0 +1,99 @@
+"""What the three estimators share: an encoder, given or pretrained on excerpts, and a time scale."""
+
+import copy
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.utils.validation import check_is_fitted
+
+from pmt.errors import InputError, require, require_whole
+from pmt.tasks.base import PMTEstimator, parameters
+from pmt.tasks.encoder import PMTEncoder
+from pmt.tasks.recordings.describer import Describer, View
+from pmt.tasks.recordings.excerpts import batches, centred, spread_out
+from pmt.tasks.recordings.recording import Recording, as_recording
+
+MIN_SCALE, MAX_SCALE = 4, 8192
+_SAMPLE, _SAMPLE_CELLS = 2048, 1 << 22  # the excerpts that training and the statistics see
+_SMALL = {"width": 32, "heads": 2, "blocks": 1, "filters": 64, "window": 4, "stride": 4, "batch_size": 32}
+
+
+@parameters
+class ExcerptEstimator(PMTEstimator):
+    encoder: PMTEncoder | None = None
+    scale: int | None = None
+    _training: ClassVar[dict[str, Any]] = {}  # with the preset "auto"
+
+    def _given_scale(self) -> int | None:
+        return None if self.scale is None else require_whole("scale", self.scale, MIN_SCALE, MAX_SCALE)
+
+    def _first_input(self, x: Any) -> Recording:
+        """The series to fit on, with the channels of a fitted encoder if one was given."""
+        is_encoder = isinstance(self.encoder, PMTEncoder | None)
+        require(is_encoder, "encoder", type(self.encoder).__name__, "a PMTEncoder or None")
+        if self.encoder is None or not self._reuses_encoder():
+            return as_recording(x)
+        return _for_encoder(x, self.encoder)
+
+    def _later_input(self, x: Any, name: str = "x") -> Recording:
+        check_is_fitted(self)
+        return _for_encoder(x, self.encoder_, name)
+
+    def _encoder_for(self, recording: Recording, starts: np.ndarray, sizes: np.ndarray | int, scale: int) -> PMTEncoder:
+        """The fitted encoder that was given, or one pretrained on a sample of these excerpts."""
+        if self.encoder is not None and self._reuses_encoder():
+            encoder = copy.copy(self.encoder)  # fitting the given one again later must not change this model
+        else:
+            defaults = {"patch": -(-scale // 8), "kernel": max(10, scale // 2)} | _SMALL | self._training
+            if self.window is not None:
+                del defaults["stride"]
+            fresh = (
+                clone(self.encoder)
+                if self.encoder is not None
+                else self._new_encoder(defaults if self.preset == "auto" else {})
+            )
+            encoder = fresh.fit(
+                [one for batch in _sample(recording.values, starts, sizes, 512) for one in centred(batch)]
+            )
+            vars(encoder).pop("n_features_in_", None)
+        if recording.names and not encoder.schema_:
+            blank = dict.fromkeys(("rate", "step", "window"))
+            encoder.schema_ = blank | {"channels": recording.names, "length": scale, "longest": scale}
+        return encoder
+
+    def _reuses_encoder(self) -> bool:
+        return hasattr(self.encoder, "featurizer_")
+
+    def __sklearn_clone__(self) -> Self:
+        twin = super().__sklearn_clone__()
+        if self._reuses_encoder():
+            twin.encoder = self.encoder
+        return twin
+
+    @property
+    def history_(self) -> list[dict[str, float]]:
+        return self.encoder_.history_
+
+
+def fit_describer(
+    encoder: PMTEncoder, values: np.ndarray, starts: np.ndarray, sizes: np.ndarray | int, views: list[View]
+) -> Describer:
+    return Describer.fit(encoder.network_, _sample(values, starts, sizes, _SAMPLE), views)
+
+
+def require_values(found: int, least: int, task: str) -> None:
+    if found < least:
+        raise InputError(
+            f"x has {found:,} samples with values; {task} needs at least {least:,}. Pass a longer series, or a smaller "
+            "scale if you gave one."
+        )
+
+
+def _sample(values: np.ndarray, starts: np.ndarray, sizes: np.ndarray | int, most: int) -> list[np.ndarray]:
+    rows = spread_out(np.arange(len(starts)), int(np.clip(_SAMPLE_CELLS // (len(values) * np.mean(sizes)), 64, most)))
+    return [batch for _, batch in batches(values, starts[rows], np.broadcast_to(sizes, len(starts))[rows])]
+
+
+def _for_encoder(x: Any, encoder: PMTEncoder, name: str = "x") -> Recording:
+    return as_recording(x, name, encoder.geometry_.channels, encoder.schema_ and encoder.schema_["channels"])

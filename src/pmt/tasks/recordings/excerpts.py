@@ -1,0 +1,73 @@
+"""Excerpts: the short, overlapping pieces of a recording that are described and compared."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+_BATCH_SAMPLES = 1 << 16
+
+
+def grid(length: int, size: int, step: int) -> np.ndarray:
+    """The starts of excerpts `step` apart, and of one that ends with the series."""
+    starts = np.arange(0, length - size + 1, step)
+    return np.append(starts, length - size) if len(starts) and starts[-1] < length - size else starts
+
+
+def cut(values: np.ndarray, starts: np.ndarray, size: int) -> np.ndarray:
+    """Float64 (excerpts, channels, size) from (channels, time)."""
+    return sliding_window_view(values, size, 1)[:, starts].swapaxes(0, 1).astype(np.float64, order="C")
+
+
+def batches(values: np.ndarray, starts: np.ndarray, sizes: np.ndarray | int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield the excerpts in batches of one size and bounded memory, each with its places in `starts`."""
+    for size in np.unique(sizes).tolist():
+        rows = np.flatnonzero(np.broadcast_to(sizes == size, len(starts)))
+        most = max(1, _BATCH_SAMPLES // (max(size, 64) * (1 + len(values) // 16)))
+        for first in range(0, len(rows), most):
+            yield rows[first : first + most], cut(values, starts[rows[first : first + most]], size)
+
+
+def spread_out(items: np.ndarray, most: int) -> np.ndarray:
+    """At most `most` of `items`, in order, evenly but not regularly spaced: a grid could keep step with a period."""
+    if len(items) <= most:
+        return items
+    edges = np.arange(most + 1) * len(items) // most
+    return items[np.random.default_rng(0).integers(edges[:-1], edges[1:])]
+
+
+def bridged(x: np.ndarray, empty: np.ndarray | float) -> np.ndarray:
+    """`x` with straight lines through its gaps along the last axis. A row without values becomes `empty`."""
+    if (seen := ~np.isnan(x)).all():
+        return x
+    size, at = x.shape[-1], np.arange(x.shape[-1])
+    before = np.maximum.accumulate(np.where(seen, at, -1), -1)
+    after = np.minimum.accumulate(np.where(seen, at, size)[..., ::-1], -1)[..., ::-1]
+    before, after = np.where(before < 0, after, before), np.where(after == size, before, after)
+    low, high = (np.take_along_axis(x, place.clip(0, size - 1), -1) for place in (before, after))
+    lines = low + (high - low) * (at - before) / np.maximum(after - before, 1)
+    return np.where(seen.any(-1, keepdims=True), lines, empty)
+
+
+def centred(excerpts: np.ndarray) -> np.ndarray:
+    """Excerpts with their gaps bridged and each channel's mean removed. A constant one is exactly 0."""
+    moved = bridged(excerpts, 0.0)
+    moved = moved - moved[..., :1]
+    return moved - moved.mean(-1, keepdims=True)
+
+
+def resampled(x: np.ndarray, points: int) -> np.ndarray:
+    """The means of `points` equal parts of the last axis; NaN where a part has no values."""
+    starts, seen = np.arange(points) * x.shape[-1] // points, ~np.isnan(x)
+    with np.errstate(invalid="ignore"):
+        return np.add.reduceat(np.where(seen, x, 0), starts, -1) / np.add.reduceat(seen, starts, -1, dtype=x.dtype)
+
+
+def usable_starts(values: np.ndarray, size: int, step: int = 1) -> np.ndarray:
+    """The starts on a grid but for those whose excerpt misses many more values than is usual here."""
+    starts = grid(values.shape[1], size, step)
+    missing = np.flatnonzero(np.isnan(values).all(0))
+    if not len(missing):
+        return starts
+    counts = size - (missing.searchsorted(starts + size) - missing.searchsorted(starts))
+    return starts[counts >= max(1, 0.6 * np.median(counts[counts > 0]))] if counts.any() else starts[:0]

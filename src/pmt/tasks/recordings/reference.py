@@ -1,0 +1,127 @@
+"""What is normal at one time scale: excerpts of the history, and how far others lie from them."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from pmt.tasks.encoder import PMTEncoder
+from pmt.tasks.recordings.describer import Describer, View, signal_points
+from pmt.tasks.recordings.estimator import fit_describer
+from pmt.tasks.recordings.excerpts import batches, bridged, cut, resampled, spread_out, usable_starts
+from pmt.tasks.recordings.neighbours import nearest_places
+
+VIEWS = [View({"tokens": 0.3, "memory": 0.2}, 48), View({"wave": 0.5, "amplitude": 0.1, "level": 0.3}, 48)]
+_KEPT = 8192  # excerpts
+_PLACES = 3
+_SOFTNESS = 0.03  # distances well below this are rounding, and all count alike
+
+
+class Reference:
+    """`state` holds only arrays and numbers: the excerpts' `size`, their `starts` in `values`, and their `vectors`."""
+
+    def __init__(self, encoder: PMTEncoder, state: dict[str, Any]) -> None:
+        self.state, self.size = state, state["size"]
+        self.step = max(2, self.size // 4)
+        self.describer = Describer(encoder.network_, state["describer"])
+
+    @classmethod
+    def fit(cls, encoder: PMTEncoder, values: np.ndarray, size: int) -> Self:
+        starts = usable_starts(values, size, 1 + values.shape[1] // (1 << 20))
+        kept = spread_out(starts, min(_KEPT, 32 * (len(starts) // size + 1)))
+        covered = np.zeros(values.shape[1], bool)
+        for start in kept:
+            covered[start : start + size] = True
+        describer = fit_describer(encoder, values, kept, size, VIEWS)
+        stored = {"values": values[:, covered], "stored": np.flatnonzero(covered).searchsorted(kept)}
+        self = cls(encoder, {"size": size, "describer": describer.state, "starts": kept} | stored)
+        self.state["vectors"] = np.concatenate([describer(self._completed(x)) for _, x in batches(values, kept, size)])
+        usual, unit = _usual_and_unit(self._distances(values, spread_out(starts, 1024), own=True))
+        self.state |= {"usual": usual, "unit": unit}
+        return self
+
+    def sample_scores(
+        self, values: np.ndarray, origin: int, first: int, last: int, final: bool, own: bool = False
+    ) -> np.ndarray:
+        """For samples `first` to `last`, the mean strangeness of the excerpts that hold each: 0 is usual, 1 is rare.
+
+        `values` start at sample `origin`, and hold all of those excerpts. If `final`, they end where the series ends.
+        With `own`, the series is the history, and no excerpt is compared with what it overlaps.
+        """
+        size, step, end = self.size, self.step, origin + values.shape[1]
+        if end < size:
+            values, end = np.pad(values.astype(float), ((0, 0), (0, size - end)), constant_values=np.nan), size
+        starts = np.arange(max(0, (first - size) // step + 1) * step, min(last, end - size + 1), step)
+        if final and (end - size) % step and end - size < last:
+            starts = np.append(starts, end - size)
+        scores = np.nan_to_num(
+            (self._distances(values, starts - origin, own) - self.state["usual"]) / self.state["unit"]
+        )
+        total, samples = np.append(0, scores.cumsum(dtype=float)), np.arange(first, last)
+        low, high = starts.searchsorted(samples - size, "right"), starts.searchsorted(samples, "right")
+        return (total[high] - total[low]) / (high - low)
+
+    def _distances(self, values: np.ndarray, starts: np.ndarray, own: bool) -> np.ndarray:
+        """How far some excerpts lie from the known ones. NaN for one without values."""
+        distances = np.full(len(starts), np.nan)
+        for rows, excerpts in batches(values, starts, self.size):
+            if (seen := ~np.isnan(excerpts).all((1, 2))).any():
+                vectors = self.describer(self._completed(excerpts[seen]))
+                distances[rows[seen]] = self._far(vectors, self.state["vectors"], starts[rows[seen]] if own else None)
+        return distances
+
+    def channel_scores(self, values: np.ndarray, middles: np.ndarray) -> np.ndarray:
+        """(middles, channels): how strange each channel of the excerpts around these samples is when taken alone."""
+        scores, starts = np.zeros((len(middles), len(values))), self.state["starts"]
+        if values.shape[1] >= self.size:
+            asked = batches(values, (middles - self.size // 2).clip(0, values.shape[1] - self.size), self.size)
+            sketches = np.concatenate([self._sketch(self._completed(excerpts)) for _, excerpts in asked])
+            probes = spread_out(np.arange(len(starts)), 128)
+            for channel, known in enumerate(np.nan_to_num(self._sketches).swapaxes(0, 1)):
+                usual, unit = _usual_and_unit(self._far(known[probes], known, starts[probes]))
+                scores[:, channel] = (self._far(sketches[:, channel], known, None) - usual) / unit
+        return scores
+
+    def _far(self, vectors: np.ndarray, known: np.ndarray, own: np.ndarray | None) -> np.ndarray:
+        """The mean distance to the nearest places but the first, which may be the excerpt itself."""
+        near = nearest_places(vectors, known, self.state["starts"], self.size, _PLACES, own)[0]
+        near = np.maximum.accumulate(np.where(np.isinf(near), 0, near), 1)  # a short history has few places
+        return np.hypot(near[:, 1:].mean(1), _SOFTNESS)
+
+    def _completed(self, excerpts: np.ndarray) -> np.ndarray:
+        """Fill gaps from the known excerpt that best fits the rest, so that a gap is not itself strange."""
+        if not (gappy := np.isnan(excerpts).any((1, 2))).any():
+            return excerpts
+        donors, sketches = self._donors
+        wanted = self._sketch(excerpts[gappy]).reshape(gappy.sum(), -1).astype(np.float64)
+        misfit = ~np.isnan(wanted) @ np.square(sketches).T - 2 * np.nan_to_num(wanted) @ sketches.T
+        best = cut(self.state["values"], donors[misfit.argmin(1)], self.size)
+        best = bridged(best, self.describer.state["centre"])
+        excerpts[gappy] = best + bridged(excerpts[gappy] - best, 0.0)
+        return excerpts
+
+    def _sketch(self, excerpts: np.ndarray) -> np.ndarray:
+        """A few standardised values a channel; NaN where there are none."""
+        points = signal_points(excerpts.shape[1])
+        return (np.arcsinh(resampled(self.describer.standardised(excerpts), points)) / np.sqrt(points)).astype("f4")
+
+    def _stored(self) -> Iterator[np.ndarray]:
+        return (excerpts for _, excerpts in batches(self.state["values"], self.state["stored"], self.size))
+
+    @cached_property
+    def _sketches(self) -> np.ndarray:
+        return np.concatenate([self._sketch(bridged(excerpts, np.nan)) for excerpts in self._stored()])
+
+    @cached_property
+    def _donors(self) -> tuple[np.ndarray, np.ndarray]:
+        """The stored starts and the sketches of the more complete excerpts."""
+        missing = np.concatenate([np.isnan(excerpts).sum((1, 2)) for excerpts in self._stored()])
+        rows = spread_out(np.flatnonzero(missing <= np.quantile(missing, 0.25)), 2048)
+        return self.state["stored"][rows], np.nan_to_num(self._sketches[rows]).reshape(len(rows), -1).astype(np.float64)
+
+
+def _usual_and_unit(distances: np.ndarray) -> tuple[float, float]:
+    """The median, and the way from it to the ninth decile. Anomalies in the history move neither much."""
+    usual, high = np.nanquantile(distances, [0.5, 0.9]).tolist()
+    return usual, max(high - usual, 0.1 * usual, _SOFTNESS)

@@ -1,0 +1,180 @@
+"""`PMTSearch`: the spans most like a query, and the patterns that recur."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+import torch
+from sklearn.utils.validation import check_is_fitted
+
+from pmt.data.collection import MAX_LENGTH
+from pmt.errors import InputError, require_whole
+from pmt.tasks.base import parameters
+from pmt.tasks.recordings.corpus import Corpus, gather
+from pmt.tasks.recordings.describer import Describer, View
+from pmt.tasks.recordings.estimator import MAX_SCALE, MIN_SCALE, ExcerptEstimator, fit_describer, require_values
+from pmt.tasks.recordings.excerpts import batches, centred, spread_out
+from pmt.tasks.recordings.neighbours import best_apart, nearest_places, squared_distances
+from pmt.tasks.recordings.scale import LONGEST, period
+
+VIEWS = [View({"tokens": 0.5, "memory": 0.2, "shape": 0.25, "amplitude": 0.025, "level": 0.025}, 64)]
+_STEPS = 8  # indexed excerpts a scale
+_SHIFTS = 4  # of a query, within one step of the index
+_PIECES = 3  # of a query that is longer than the scale
+_PATTERN_PAIRS = 1 << 30
+
+
+@parameters
+class PMTSearch(ExcerptEstimator):
+    """An index of a long recording, or of a collection of series.
+
+    `fit` takes (time,), a pandas object with time down the rows, (series, channels, time), a list of series, a dict of
+    them by id, or what `pmt.read` returns. Matches are spans of `scale` samples. If `scale` is not given, it is chosen
+    for a recording, and in a collection whole series are matched. After `fit`: `scale_` (None for whole series),
+    `vectors_` (a row for each indexed span) and `encoder_`.
+    """
+
+    _training: ClassVar[dict[str, Any]] = {"max_steps": 300}
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        corpus, scale = gather(X, self._first_input), self._given_scale()
+        recording = corpus.recording
+        require_values(recording.observed, 2 * (scale or MIN_SCALE), "search")
+        if scale is None and (len(corpus.ids) == 1 or corpus.lengths.max() > MAX_SCALE):
+            repeat = period(recording.values) or 64
+            scale = max(MIN_SCALE, min(repeat * -(-16 // repeat), LONGEST, recording.observed // len(corpus.ids) // 8))
+        starts, sizes = corpus.excerpts(scale, -(-(scale or 1) // _STEPS))
+        if len(starts) < 2:
+            raise InputError(
+                f"X has {len(starts)} spans of {scale} samples; expected at least 2. Its longest series has "
+                f"{corpus.lengths.max():,} samples. Pass a smaller scale, or a shorter query."
+            )
+        encoder = self._encoder_for(recording, starts, sizes, int(np.median(sizes)))
+        describer = fit_describer(encoder, recording.values, starts, sizes, VIEWS)
+        self.vectors_ = describer.describe(recording.values, starts, sizes)
+        self.norms_ = np.einsum("ij,ij->i", self.vectors_, self.vectors_)
+        self.encoder_, self.describer_, self.corpus_ = encoder, describer.state, corpus
+        self.scale_, self.starts_ = scale, starts
+        return self
+
+    def search(self, query: Any, n: int = 10) -> pd.DataFrame:
+        """The `n` spans most like the snippet `query`, best first. They do not overlap."""
+        return self._matches(self._later_input(query, "query").values, require_whole("n", n, 1), (0, 0))
+
+    def search_span(self, start: Any = None, end: Any = None, n: int = 10, series: Any = None) -> pd.DataFrame:
+        """The spans most like the indexed one from `start` up to `end`, in the data's own times, but not that one.
+
+        `series` is an id, where several are indexed. Without `start` and `end`, the query is that whole series.
+        """
+        check_is_fitted(self)
+        first, last = self.corpus_.locate(series, start, end)
+        return self._matches(self.corpus_.recording.values[:, first:last], require_whole("n", n, 1), (first, last))
+
+    def patterns(self, n: int = 3, occurrences: int = 5) -> pd.DataFrame:
+        """Up to `n` patterns that recur most exactly, each with its closest occurrences. No two rows overlap."""
+        check_is_fitted(self)
+        n, occurrences = require_whole("n", n, 1), require_whole("occurrences", occurrences, 2)
+        ends, (seeds, radii) = self._ends(), self._seeds()
+        free, used, tables = np.ones(len(ends), bool), np.zeros(len(ends), bool), []
+        for seed, radius in zip(seeds, radii, strict=True):
+            if len(tables) == n:
+                break
+            if not free[seed]:
+                continue
+            distances = np.sqrt(self._squared(self.vectors_[[seed]])[0].clip(0))
+            distances[seed] = 0
+            alike = distances <= max(2 * radius, 0.3)
+            rows = best_apart(np.where(alike & ~used, distances, np.inf), self.starts_, ends, occurrences)
+            free &= ~self._overlapping(alike, ends)  # or the next pattern would be this one, shifted
+            if len(rows) > 1:
+                used |= self._overlapping(np.isin(np.arange(len(ends)), rows), ends)
+                table = self.corpus_.table(self.starts_[rows], ends[rows]).assign(distance=distances[rows])
+                tables.append(table.assign(pattern=len(tables)))
+        empty = self.corpus_.table(ends[:0], ends[:0]).assign(distance=0.0, pattern=0)
+        return pd.concat(tables or [empty], ignore_index=True).set_index("pattern").reset_index()
+
+    def snippet(self, match: Any) -> np.ndarray:
+        """The (channels, time) values of one row of a result."""
+        first = self.corpus_.offsets[self.corpus_.position(match.get("series"))]
+        return self.corpus_.recording.values[:, first + int(match["start_sample"]) : first + int(match["end_sample"])]
+
+    def _matches(self, query: np.ndarray, n: int, barred: tuple[int, int]) -> pd.DataFrame:
+        """`barred` is a span that no match may overlap."""
+        if np.isnan(query).all():
+            raise InputError("The query has no values, only NaN; expected at least one. Choose another.")
+        if not (self.scale_ or 1) <= query.shape[1] <= MAX_LENGTH:
+            raise InputError(
+                f"The query has {query.shape[1]:,} samples; this index takes {self.scale_ or 1:,} to {MAX_LENGTH:,}. "
+                "Pass another query, or index again with a smaller scale."
+            )
+        describer = Describer(self.encoder_.network_, self.describer_)
+        if self.scale_ is None:
+            starts, ends = self.starts_, self._ends()
+            squared = self._squared(describer(query[None].astype(np.float64)))[0]
+        else:
+            starts, squared = self._candidates(describer, query, self.scale_, n, barred)
+            ends = starts + query.shape[1]
+        squared[(ends > barred[0]) & (starts < barred[1])] = np.inf
+        rows = best_apart(squared, starts, ends, n)
+        return self.corpus_.table(starts[rows], ends[rows]).assign(distance=np.sqrt(squared[rows].clip(0)))
+
+    def _candidates(
+        self, describer: Describer, query: np.ndarray, scale: int, n: int, barred: tuple[int, int]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Starts that may match, and their squared distances. A query longer than the scale is matched in pieces.
+
+        The index is a grid, so the query is looked up at a few shifts, and the spans around the best are encoded anew.
+        """
+        corpus, starts, length, step = self.corpus_, self.starts_, query.shape[1], -(-scale // _STEPS)
+        pieces = np.linspace(0, (length - scale) // step, min(_PIECES, -(-length // scale))).astype(int)
+        shifts = np.unique(np.arange(_SHIFTS) * step // _SHIFTS) - step // 2
+        padded = np.pad(query, ((0, 0), (step, step)), "edge")
+        asked = describer.describe(padded, (step + step * pieces[:, None] + shifts).ravel(), scale)
+        rough = self._squared(asked[: len(shifts)])
+        for piece, vectors in zip(pieces[1:], asked.reshape(len(pieces), len(shifts), -1)[1:], strict=True):
+            later = self._squared(vectors)
+            rough[:, : max(0, len(starts) - piece)] += later[:, piece:]
+            rough[:, -piece:] += later[:, -1:]
+        least = rough.min(0)
+        least[starts.searchsorted(barred[0] - length, "right") : starts.searchsorted(barred[1])] = np.inf
+        if length > scale:
+            least[starts + length - step > corpus.offsets[corpus.owner(starts) + 1]] = np.inf
+        rows = best_apart(least, starts, starts + max(1, length // 2), 4 * n + 4)
+
+        first, last = corpus.offsets[corpus.owner(starts[rows]) + np.array([[0], [1]])]
+        nudges = np.unique(np.linspace(-1, 1, 9) * -(-step // _SHIFTS) // 1).astype(int)
+        found = (starts[rows] - shifts[rough[:, rows].argmin(0)] + nudges[:, None]).clip(first, last - length)
+        found = np.unique(found[:, last - first >= length])
+        wanted = describer.describe(query, step * pieces, scale)
+        vectors = describer.describe(corpus.recording.values, (found[:, None] + step * pieces).ravel(), scale)
+        return found, np.square(vectors.reshape(-1, *wanted.shape) - wanted).sum(2).mean(1)
+
+    def _squared(self, vectors: np.ndarray) -> np.ndarray:
+        """(vectors, indexed spans)."""
+        arrays = (torch.from_numpy(array) for array in (vectors, self.vectors_, self.norms_))
+        return squared_distances(*arrays).T.contiguous().numpy()
+
+    def _ends(self) -> np.ndarray:
+        return self.corpus_.offsets[1:] if self.scale_ is None else self.starts_ + self.scale_
+
+    def _overlapping(self, chosen: np.ndarray, ends: np.ndarray) -> np.ndarray:
+        """Which indexed spans overlap a chosen one."""
+        return self.starts_[chosen].searchsorted(ends) > ends[chosen].searchsorted(self.starts_, "right")
+
+    def _seeds(self) -> tuple[np.ndarray, np.ndarray]:
+        """Rows that may start a pattern, the most exactly repeated first, and the distance to each one's repeat."""
+        rows = spread_out(np.arange(len(self.starts_)), max(1024, _PATTERN_PAIRS // len(self.starts_)))
+        starts, movement = self.starts_[rows], np.zeros(len(rows))
+        spread = self.encoder_.network_.scaler.spread.cpu().numpy()
+        for at, batch in batches(self.corpus_.recording.values, starts, self._ends()[rows] - starts):
+            movement[at] = (centred(batch) / spread).std(-1).mean(-1)
+        radii = nearest_places(self.vectors_[rows], self.vectors_, self.starts_, self.scale_ or 1, 1, starts)[0][:, 0]
+        moving = np.flatnonzero((movement > 0.1) & np.isfinite(radii))  # a flat stretch repeats exactly, to no purpose
+        order = moving[np.argsort(radii[moving], kind="stable")]
+        return rows[order], radii[order]
+
+    def _state(self) -> dict[str, Any]:
+        return super()._state() | {"corpus_": self.corpus_.to_state()}
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        super()._restore(state | {"corpus_": Corpus.from_state(state["corpus_"])})

@@ -1,0 +1,83 @@
+"""`PMTSegmenter`: where a long series changes regime, and which segments are the same regime."""
+
+from numbers import Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+
+from pmt.errors import require
+from pmt.tasks.base import parameters
+from pmt.tasks.recordings.changes import PASS, PER_BLOCK, Blocks, find_changes, name_regimes
+from pmt.tasks.recordings.describer import Describer, View
+from pmt.tasks.recordings.estimator import MIN_SCALE, ExcerptEstimator, fit_describer, require_values
+from pmt.tasks.recordings.excerpts import usable_starts
+from pmt.tasks.recordings.recording import Recording, span_table
+from pmt.tasks.recordings.scale import LONGEST, decorrelation_time
+
+VIEWS = [View({"tokens": 1, "memory": 0.5}, 32, 0.5), View({"shape": 1, "level": 0.2, "amplitude": 0.2}, 32, 0.5)]
+_JITTER = 0.01
+
+
+@parameters
+class PMTSegmenter(ExcerptEstimator):
+    """Finds change points without labels, and chooses their number itself.
+
+    `x` is (time,), (channels, time), or a pandas object with time down the rows. `scale` is the samples in one excerpt,
+    and `threshold` the evidence that a change needs. After `fit`: `change_points_` (the first sample of each segment
+    but the first), `regimes_` (a number for each segment), `evidence_` (for each change), `scale_` and `encoder_`.
+    """
+
+    threshold: float = 7.0
+    _training: ClassVar[dict[str, Any]] = {"max_steps": 100}
+
+    def fit(self, x: Any, y: Any = None) -> Self:
+        require(
+            isinstance(self.threshold, Real) and self.threshold > 0, "threshold", self.threshold, "a number above 0"
+        )
+        recording = self._first_input(x)
+        values, scale, seen = recording.values, self._given_scale(), recording.observed
+        require_values(seen, 8 * (scale or MIN_SCALE), "segmenting")
+        scale = scale or min(max(12, min(2 * decorrelation_time(values), seen // 50, LONGEST)), seen // 8)
+        step = 1 + len(recording) // 100_000
+        encoder = self._encoder_for(recording, usable_starts(values, 2 * scale, step), 2 * scale, scale)
+        self.describer_ = fit_describer(encoder, values, usable_starts(values, scale, step), scale, VIEWS).state
+        self.encoder_, self.scale_, self.length_ = encoder, scale, len(recording)
+        self.change_points_, self.regimes_, self.evidence_ = self._segment(recording)
+        return self
+
+    def fit_predict(self, x: Any, y: Any = None) -> np.ndarray:
+        """The sample indices of the change points, without the two ends."""
+        return self.fit(x).change_points_
+
+    def predict(self, x: Any) -> np.ndarray:
+        """The change points of another series, with the fitted encoder and scale."""
+        return self._segment(self._later_input(x))[0]
+
+    def segments(self, x: Any) -> pd.DataFrame:
+        """A row for each segment of `x`, in its own times: start, end, regime, and the evidence for its start."""
+        recording = self._later_input(x)
+        return segment_table(recording.index, *self._segment(recording))
+
+    def _segment(self, recording: Recording) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        scale = self.scale_
+        # Blocks grow with a long series, up to twice the scale, so that it costs fewer excerpts a sample.
+        size = round(np.clip(len(recording) / (4 * PASS), scale / 3, 2 * scale))
+        offsets = np.arange(PER_BLOCK) * size // PER_BLOCK
+        firsts = usable_starts(recording.values, scale + offsets[-1], size)
+        if not len(firsts):
+            return np.zeros(0, int), np.zeros(1, int), np.zeros(0)
+        describer = Describer(self.encoder_.network_, self.describer_)
+        vectors = describer.describe(recording.values, (firsts[:, None] + offsets).ravel(), scale)
+        # Noise breaks ties at random. In a constant or exactly periodic stretch, rounding would break them by time.
+        noise = np.random.default_rng(self.encoder_.seed_).standard_normal(vectors.shape, np.float32)
+        vectors += np.multiply(noise, _JITTER, out=noise)
+        blocks = Blocks(vectors.reshape(len(firsts), PER_BLOCK, len(VIEWS), -1), max(1, round(scale / size)))
+        changes = find_changes(blocks, self.threshold)
+        points = firsts[list(changes)] + scale // 2
+        return points, name_regimes(blocks, list(changes)), np.array(list(changes.values()))
+
+
+def segment_table(index: pd.Index, changes: np.ndarray, regimes: np.ndarray, evidence: np.ndarray) -> pd.DataFrame:
+    table = span_table(index, np.append(0, changes), np.append(changes, len(index)))
+    return table.assign(regime=regimes, evidence=np.append(np.nan, evidence.round(1)))
