@@ -5,14 +5,11 @@
 Finished cells are kept in benchmarks/results, so a run resumes. Delete that folder after changing the code.
 """
 
-import argparse
-from pathlib import Path
-
 import pandas as pd
 from matplotlib.figure import Figure
 
 from benchmarks import ours, peers
-from benchmarks.cache import RESULTS, cached
+from benchmarks.cache import RESULTS, cached, split_parser
 from benchmarks.protocol import FEW, WIDE, load_task
 
 METHODS = {
@@ -49,9 +46,7 @@ def plot(accuracy, path):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--split", choices=["test", "dev"], default="test")
+    parser = split_parser(__doc__)
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=[m for m in METHODS if m != "large"])
     arguments = parser.parse_args()
     results = collect(arguments.data, arguments.split, arguments.methods)

@@ -5,15 +5,13 @@
 `dev` moves everything back so that no test row is read.
 """
 
-import argparse
 import time
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
-from benchmarks.cache import RESULTS, cached
+from benchmarks.cache import RESULTS, cached, split_parser
 from pmt import PMTForecaster
 from pmt.data.reading import read_frame, read_frames
 
@@ -105,9 +103,7 @@ def cells(data, dev):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--split", choices=["test", "dev"], default="test")
+    parser = split_parser(__doc__)
     arguments = parser.parse_args()
     results = {}
     for name, horizon, *call in cells(arguments.data, arguments.split == "dev"):

@@ -1,6 +1,6 @@
 """Time and peak memory of `pmt.read` on a generated long CSV, beside a bare PyArrow read and sort.
 
-    python benchmarks/reading.py [--megabytes 1000] [--channels 6] [--order grouped|shuffled] [--time number|date]
+    python -m benchmarks.reading [--megabytes 1000] [--channels 6] [--order grouped|shuffled] [--time number|date]
 
 Each reader runs in a fresh process. Memory is the peak resident size, less what the imports took.
 """

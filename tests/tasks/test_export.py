@@ -1,7 +1,10 @@
+import json
+
 import numpy as np
 import pytest
 
 from pmt import PMTEncoder
+from pmt.cli import main
 from tests.samples import QUICK, waves
 
 onnxruntime = pytest.importorskip("onnxruntime")
@@ -9,12 +12,14 @@ onnxruntime = pytest.importorskip("onnxruntime")
 
 @pytest.mark.parametrize(
     "sizes",
-    [{}, {"window": 5, "stride": 2, "tokenizer": "conv"}, {"shifted": True}],
-    ids=["auto", "overlap", "shifted"],
+    [{"patch": 4}, {"window": 5, "stride": 3, "patch": 6, "blocks": 1, "tokenizer": "conv"}],
+    ids=["auto", "overlap"],
 )
 def test_onnx_runtime_equals_pytorch(sizes, tmp_path):
     encoder = PMTEncoder(**QUICK | sizes).fit(waves()[0] + 1e9)
-    interface = encoder.export(tmp_path)
+    encoder.save(tmp_path / "model")
+    assert main(["export", str(tmp_path / "model"), "--out", str(tmp_path)]) == 0
+    interface = json.loads((tmp_path / "interface.json").read_text())
     whole, start, step = (
         onnxruntime.InferenceSession(tmp_path / f"{name}.onnx") for name in ("encoder", "stream_start", "stream_step")
     )

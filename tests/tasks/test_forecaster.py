@@ -200,3 +200,19 @@ def test_one_huge_outlier_does_not_spoil_the_forecast(row):
 def test_mistakes_are_named(call, message):
     with pytest.raises(InputError, match=message):
         call(linear(known="price").fit(table(100)))
+
+
+def test_one_odd_series_does_not_spoil_the_others():
+    rng = np.random.default_rng(0)
+    rising = np.arange(100) + rng.standard_normal(100)
+    frame = pd.DataFrame({"rising": rising, "flat": 1000.0, "late": [np.nan] * 97 + [5, 5, 6]})
+    low, high = linear(2).fit(frame).predict_interval()
+    np.testing.assert_allclose([low.flat, high.flat], 1000, atol=1e-3)
+    np.testing.assert_allclose([low.rising, high.rising], [[100, 101]] * 2, atol=6)
+    np.testing.assert_allclose([low.late, high.late], 6, atol=6)
+
+
+def test_rows_without_dates_follow_a_dated_history():
+    frame = table(100)
+    dated, bare = (linear().fit(frame[:98]).update(rows).predict() for rows in (frame[98:], frame[98:].to_numpy().T))
+    pd.testing.assert_frame_equal(dated, bare)

@@ -142,6 +142,7 @@ INFINITE = np.where(np.arange(20) == 7, np.inf, X)
         ([X[0], X[1, :2]], y[:2], r"X\[1\] has 2 channels and X\[0\] has 3"),
         (np.zeros((2, 1001, 3)), y[:2], r"1,001 channels.*transpose\(0, 2, 1\)"),
         (np.zeros((2, 100_001)), y[:2], "limit is 100,000"),
+        (pd.DataFrame({"id": [1, 1, 1, 2, 2, 2], "x": range(6)}), y, r"column 'id'.*pmt.read\(X\)"),
         (csr_array(X[:, 0]), y, "sparse"),
         (np.full((6, 4), "high"), y, "not an array of numbers"),
     ],

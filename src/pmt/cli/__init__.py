@@ -22,6 +22,9 @@ COMMANDS = [
     "predict",
     "embed",
     "forecast",
+    "anomalies",
+    "segment",
+    "search",
     "stream",
     "export",
 ]

@@ -12,10 +12,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 import pmt
 from pmt.data.collection import Collection, as_collection
 from pmt.data.dataset import Dataset
+from pmt.data.names import role_of
 from pmt.errors import InputError, require, require_whole
 from pmt.tasks.saving import save
 
 T = TypeVar("T")
+_NOT_SAMPLES = ("id", "time", "date", "label", "variable")
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
@@ -132,7 +134,14 @@ class PMTEstimator(Overrides, BaseEstimator):
 
 
 def collect(X: Any, schema: dict[str, Any] | None = None, name: str = "X") -> Collection:
-    return as_collection(X.conform(schema).X if isinstance(X, Dataset) else X, name)
+    if isinstance(X, Dataset):
+        return as_collection(X.conform(schema).X, name)
+    if named := [column for column in getattr(X, "columns", []) if role_of(str(column)) in _NOT_SAMPLES]:
+        raise InputError(
+            f"{name} is a table with the column {named[0]!r}; expected one series a row, with only its samples. "
+            f"Pass pmt.read({name}), which finds the ids, times and labels."
+        )
+    return as_collection(X, name)
 
 
 def training_part(X: Any) -> Any:

@@ -41,11 +41,12 @@ class Clock:
         return pd.Index(np.round(self.last + self.step * np.arange(1, rows + 1), 12), name=self.name)
 
     def place(self, frame: pd.DataFrame, what: str) -> pd.DataFrame:
-        """Put rows that follow `last` on the clock's grid, with NaN rows in the gaps. Undated rows simply follow,
-        unless their index has the clock's name."""
+        """Put rows that follow `last` on the clock's grid, with NaN rows in the gaps. Rows that state no time simply
+        follow; a numeric index states one if it has the clock's name."""
         if self.name is not None and self.name in frame.columns:
             frame = frame.set_index(self.name)
-        if not self.dated and (self.name is None or frame.index.name != self.name):
+        plain = isinstance(frame.index, pd.RangeIndex) and all(kind.kind in "biuf" for kind in frame.dtypes)
+        if plain if self.dated else self.name is None or frame.index.name != self.name:
             return frame.set_axis(self.ahead(len(frame)))
         times = self._times(frame.index, what)
         span = (

@@ -11,6 +11,7 @@ from pmt.tasks.forecasting.rows import Sample, unrest
 from pmt.tasks.forecasting.tracks import FARTHEST, History, Scaling, filled
 
 _HELD_BACK = 0.25
+_WORST = 200  # times the unrest; one track that wakes up must not widen the others' intervals
 _GAIN = 1.02  # by how much more regressors must lower the held-back error
 _FITTED_ROWS, _SCORED_ROWS = 100_000, 12_000
 UNREST_FLOOR = 0.25  # of a track's usual unrest, added so that a quiet spell does not close the intervals
@@ -119,9 +120,11 @@ class Fitting:
             scales.append(unrest(x, self.lags, self.period))
         floor = unrest_floor(tracks, self.period)
         earlier = np.maximum(unrest_floor(tracks[:, : self.splits[i]], self.period), floor / 2)
-        return np.concatenate(errors) / (np.concatenate(scales) + earlier[self.held[i].tracks, None]), floor
+        relative = np.concatenate(errors) / (np.concatenate(scales) + earlier[self.held[i].tracks, None])
+        return relative.clip(-_WORST, _WORST), floor
 
 
 def unrest_floor(tracks: np.ndarray, period: int) -> np.ndarray:
     changes = np.abs(tracks[:, period:] - tracks[:, :-period]).clip(max=FARTHEST)
-    return UNREST_FLOOR * np.nansum(changes, 1) / (~np.isnan(changes)).sum(1).clip(1) + 1e-9
+    least = np.where(np.fmax.reduce(tracks, 1) > np.fmin.reduce(tracks, 1), 1e-3, 1e-9)
+    return UNREST_FLOOR * np.nansum(changes, 1) / (~np.isnan(changes)).sum(1).clip(1) + least

@@ -34,12 +34,16 @@ def tokens_at(stream: EncoderStream, signal: np.ndarray, tracks: np.ndarray, ori
 
 def features(lags: np.ndarray, tokens: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The rows [lags − level, 1, token], and their levels (rows, 1)."""
-    if len(wild := np.flatnonzero(np.ptp(lags, axis=1) > FARTHEST)):
+    ranges = np.ptp(lags, axis=1)
+    if len(wild := np.flatnonzero(ranges > FARTHEST)):
         # A lone spike is replaced; a jump that has lasted two rows stays, and so does the level before it.
         lags, around = lags.copy(), median_filter(lags[wild], (1, 3), mode="mirror")
         lags[wild] = np.where(np.abs(lags[wild] - around) > FARTHEST, around, lags[wild])
     level = lags.mean(1, keepdims=True)
-    return np.concatenate([lags - level, np.ones_like(level), tokens], 1, dtype=np.float32), level
+    rows = np.concatenate([lags - level, np.ones_like(level), tokens], 1, dtype=np.float32)
+    if lags.shape[1] > 2:
+        rows[ranges == 0] = 0  # a flat track stays flat, whatever the others drift by
+    return rows, level
 
 
 def unrest(rows: np.ndarray, lags: int, period: int) -> np.ndarray:

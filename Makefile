@@ -1,0 +1,37 @@
+# Each target builds the environment that it needs.
+PYTHON ?= python3
+VENV ?= .venv
+PEERS ?= .venv-peers
+DATA ?= ../shared/data
+
+.PHONY: demo test lint bench-env bench
+
+demo: $(VENV)/.installed
+	$(VENV)/bin/pmt demo
+
+test: $(VENV)/.installed-dev
+	$(VENV)/bin/pytest -q
+
+lint: $(VENV)/.installed-dev
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy
+
+bench-env: $(PEERS)/.installed
+
+bench: bench-env
+	$(PEERS)/bin/python -m benchmarks.accuracy $(DATA)
+
+$(VENV)/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/pip install -q -c constraints.txt -e .
+	touch $@
+
+$(VENV)/.installed-dev: $(VENV)/.installed
+	$(VENV)/bin/pip install -q -c constraints.txt -e '.[dev]'
+	touch $@
+
+$(PEERS)/.installed: pyproject.toml constraints.txt benchmarks/requirements.txt
+	$(PYTHON) -m venv $(PEERS)
+	$(PEERS)/bin/pip install -q -c constraints.txt -e . -r benchmarks/requirements.txt
+	touch $@
