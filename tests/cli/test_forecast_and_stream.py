@@ -101,7 +101,12 @@ def test_a_bad_row_is_named_and_the_state_keeps_all_before_it(piped):
 
 
 @pytest.mark.parametrize(
-    ("table", "message"), [(LOG[::2], "2 times as far apart"), (LOG.rename(columns={"a": "c"}), "fitted on 'a', 'b'")]
+    ("table", "message"),
+    [
+        (LOG[["a"]], "no row with 2 numbers"),
+        (LOG[::2], "2 times as far apart"),
+        (LOG.rename(columns={"a": "c"}), "fitted on 'a', 'b'"),
+    ],
 )
 def test_rows_that_the_model_cannot_read_are_refused(piped, table, message):
     lines, error = piped(table.to_csv(index=False), code=2)

@@ -1,6 +1,7 @@
 """Delimited rows from a pipe, as chunks of samples, each as soon as its rows have arrived."""
 
 import codecs
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from io import BufferedIOBase
@@ -25,6 +26,7 @@ from pmt.errors import InputError
 SOURCE = "standard input"
 MAX_GAP = 1_000_000  # samples
 _MAX_LINE = 1 << 20
+_MAX_ABOVE = 50  # rows before the data
 _RATE_ROWS = 8  # steps that must be seen before the rate is judged
 
 
@@ -52,10 +54,18 @@ class LiveReader:
             while rows and not self.names:
                 number, line = next(iter(rows.items()))
                 if not self._start(above, line):
-                    above = [*above[-20:], rows.pop(number)]
+                    above.append(rows.pop(number))
+                    if len(above) > _MAX_ABOVE:
+                        raise self._no_data(above)
             yield from self._parsed(rows)
         if above and not self.names:
-            raise InputError(f"{SOURCE} has no row of numbers; its last row is {above[-1][:80]!r}.")
+            raise self._no_data(above)
+
+    def _no_data(self, above: list[str]) -> InputError:
+        return InputError(
+            f"{SOURCE} has no row with {len(self.wanted)} numbers, one for each of the model's channels, among its "
+            f"first {len(above)}; the last is {above[-1][:80]!r}."
+        )
 
     def _start(self, above: list[str], line: str) -> bool:
         """Settle the columns if `line` is the first row of data. The header is the first row above it as wide."""
@@ -146,9 +156,9 @@ def _arrived(pipe: BufferedIOBase, encoding: str) -> Iterator[list[str]]:
     rest = ""
     try:
         for text in codecs.iterdecode(iter(lambda: pipe.read1(1 << 20), b""), encoding):
-            *lines, rest = (rest + text).split("\n")
-            if len(rest) > _MAX_LINE or "\r" in rest[:-1]:
-                raise InputError(f"{SOURCE} has a line that does not end; expected rows that end in a line feed.")
+            *lines, rest = re.split(r"\r\n?|\n", rest + text)
+            if len(rest) > _MAX_LINE:
+                raise InputError(f"{SOURCE} has a line of over {_MAX_LINE:,} characters; expected one row a sample.")
             yield lines
     except (UnicodeError, LookupError) as error:
         raise InputError(f"{SOURCE} is not {encoding} text ({error}). Name its encoding with --encoding.") from None

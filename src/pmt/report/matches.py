@@ -65,7 +65,7 @@ def overlays(groups: dict[str, list[np.ndarray]], query: np.ndarray | None, chan
                 plots.draw_signal(axes, pd.Series(query[channel]), linewidth=1.8)
             axes.spines[["top", "right"]].set_visible(False)
         row[0].set(ylabel=label)
-    for top, bottom, channel in zip(grid[0], grid[-1], channels, strict=False):
-        top.set_title(plots.literal(channel), size=10)
+    for top, bottom, name in zip(grid[0], grid[-1], channels, strict=False):
+        top.set_title(plots.literal(name), size=10)
         bottom.set(xlabel="Sample")
     return figure
