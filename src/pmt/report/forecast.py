@@ -32,7 +32,7 @@ def forecast_page(source: str, histories: dict[Any, pd.DataFrame], table: pd.Dat
         {
             "Horizon": (f"{len(table) // parts.ngroups:,} rows", f"from {table[time].iloc[0]}"),
             "Targets": (f"{table.target.nunique():,}", f"in {len(histories):,} series"),
-            "PMT's weight": (f"{pmt_weight:.0%}", "as held-back rows chose; the rest is the linear path"),
+            "PMT's weight": (f"{pmt_weight:.0%}", "how much held-back rows let it correct the linear path"),
         }
     )
     page.heading("The history and the forecast")

@@ -83,7 +83,7 @@ class Fitting:
         return self.held[i].examples(filled(tracks, None, self.lags, self.period), tracks, self.lags, self.horizon)
 
     def _moments(self, scalings: list[Scaling], early: bool) -> Moments:
-        moments = Moments(self.lags + 1 + self.samples[0].tokens.shape[1], self.horizon)
+        moments = Moments(self.lags, self.samples[0].tokens.shape[1], self.horizon)
         for i, (scaling, sample) in enumerate(zip(scalings, self.samples, strict=True)):
             tracks = scaling.tracks(self.histories[i])[:, : self.splits[i] if early else None]
             x = filled(tracks, None, self.lags, self.period)

@@ -17,14 +17,18 @@ FEWEST_ROWS = 8
 
 
 class Moments:
-    """Sums over the rows whose whole future is known, taken block by block."""
+    """Sums over the rows whose whole future is known, taken block by block. A restless row counts for less."""
 
-    def __init__(self, features: int, horizon: int) -> None:
-        self.xx, self.xy, self.rows = np.zeros((features, features)), np.zeros((features, horizon)), 0
+    def __init__(self, lags: int, tokens: int, horizon: int) -> None:
+        features = lags + 1 + tokens
+        self.xx, self.xy = np.zeros((features, features)), np.zeros((features, horizon))
+        self.lags, self.rows = lags, 0
 
     def add(self, x: np.ndarray, y: np.ndarray) -> None:
         whole = ~np.isnan(y).any(1)
         features, future = torch.from_numpy(x[whole]), torch.from_numpy(y[whole])
+        root = (features[:, : self.lags].square().mean(1, keepdim=True) + 0.05) ** -0.25
+        features, future = features * root, future * root
         self.xx += (features.T @ features).numpy()
         self.xy += (features.T @ future).numpy()
         self.rows += len(features)
@@ -35,7 +39,7 @@ def candidates(moments: Moments, lags: int, period: int, ridges: bool) -> np.nda
     simple = [np.pad(w, [(0, len(moments.xx) - lags), (0, 0)]) for w in _rules(lags, period, moments.xy.shape[1])]
     if not ridges:
         return np.stack(simple)
-    xx, xy = moments.xx / moments.rows, moments.xy / moments.rows
+    xx, xy = (sums / (moments.xx[lags, lags] or 1) for sums in (moments.xx, moments.xy))
     shortest = 2 if period == 1 else max(_SHORTEST_SPAN, 2 * period)
     spans = [lags, *(lags // part for part in (2, 3) if lags // part >= shortest)]
     fitted = [
