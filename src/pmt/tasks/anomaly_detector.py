@@ -32,7 +32,7 @@ class PMTAnomalyDetector(ExcerptEstimator):
     """
 
     threshold: float | None = None
-    _training: ClassVar[dict[str, Any]] = {"max_steps": 100}
+    _training: ClassVar[dict[str, Any]] = {"max_steps": 100, "crop": 0.5}
 
     def fit(self, x: Any, y: Any = None) -> Self:
         valid = self.threshold is None or (isinstance(self.threshold, Real) and self.threshold < 0)
@@ -48,7 +48,8 @@ class PMTAnomalyDetector(ExcerptEstimator):
         encoder = self._encoder_for(recording, starts, 2 * scale, scale)
         references = [Reference.fit(encoder, values, size) for size in sizes]
         self.threshold_ = _threshold(references, values) if self.threshold is None else float(self.threshold)
-        self.encoder_, self.scale_, self.references_ = encoder, scale, references
+        self.references_ = references
+        self._keep(encoder, scale)
         return self
 
     def score_samples(self, x: Any) -> np.ndarray:
@@ -96,8 +97,8 @@ class PMTAnomalyDetector(ExcerptEstimator):
         super()._restore(state | {"references_": [Reference(state["encoder_"], one) for one in state["references_"]]})
 
 
-def _combined(references: list[Reference], *where: Any, own: bool = False) -> np.ndarray:
-    return -sum(reference.sample_scores(*where, own=own) for reference in references) / len(references)
+def _combined(references: list[Reference], *where: Any, **how: bool) -> np.ndarray:
+    return -np.mean([reference.sample_scores(*where, **how) for reference in references], 0)
 
 
 def _threshold(references: list[Reference], values: np.ndarray) -> float:
@@ -112,18 +113,19 @@ def _threshold(references: list[Reference], values: np.ndarray) -> float:
 def _dips(scores: np.ndarray, scale: int, most: int) -> np.ndarray:
     """(3, spans): the start, end and lowest sample of the deepest dips.
 
-    A dip spans the samples that are at least half as low as its lowest. Its flanks, as far as they are a
-    quarter as low, are no dips of their own.
+    A dip spans the samples that are at least half as low as its lowest. One that runs into a deeper dip is its flank.
     """
-    free, dips = scores.copy(), []
+    free = scores.copy()  # NaN where taken
+    dips: list[tuple[int, ...]] = []
     troughs = np.flatnonzero((scores == ndimage.minimum_filter1d(scores, scale + 1)) & (scores < -0.01))
     for peak in troughs[np.argsort(scores[troughs], kind="stable")]:
         if len(dips) == most:
             break
         if free[peak] < 0:
-            dips.append((*_extent(free, peak, scores[peak] / 2), peak))
-            start, end = _extent(free, peak, scores[peak] / 4)
-            free[max(0, start - scale // 2) : end + scale // 2] = 0
+            start, end = _extent(free, peak, scores[peak] / 2)
+            if not np.isnan(free[max(0, start - 1) : end + 1]).any():
+                dips.append((start, end, peak))
+            free[start:end] = np.nan
     return np.array(dips, int).reshape(-1, 3).T
 
 
@@ -134,5 +136,5 @@ def _extent(scores: np.ndarray, at: int, level: float) -> tuple[int, int]:
         size = 256
         while size < len(side) and (side[:size] < level).all():
             size *= 4
-        reach.append(int(np.append(side[:size] >= level, True).argmax()))
+        reach.append(int(np.append(side[:size] < level, False).argmin()))
     return at + 1 - reach[0], at + reach[1]

@@ -17,7 +17,7 @@ from pmt.tasks.recordings.excerpts import batches, centred, spread_out
 from pmt.tasks.recordings.neighbours import best_apart, nearest_places, squared_distances
 from pmt.tasks.recordings.scale import LONGEST, period
 
-VIEWS = [View({"tokens": 0.5, "memory": 0.2, "shape": 0.25, "amplitude": 0.025, "level": 0.025}, 64)]
+VIEWS = [View({"tokens": 0.7, "memory": 0.1, "shape": 0.15, "amplitude": 0.05, "level": 0.05}, 64)]
 _STEPS = 8  # indexed excerpts a scale
 _SHIFTS = 4  # of a query, within one step of the index
 _PIECES = 3  # of a query that is longer than the scale
@@ -34,7 +34,7 @@ class PMTSearch(ExcerptEstimator):
     `vectors_` (a row for each indexed span) and `encoder_`.
     """
 
-    _training: ClassVar[dict[str, Any]] = {"max_steps": 300}
+    _training: ClassVar[dict[str, Any]] = {"max_steps": 300, "crop": 0.8}
 
     def fit(self, X: Any, y: Any = None) -> Self:
         corpus, scale = gather(X, self._first_input), self._given_scale()
@@ -53,8 +53,8 @@ class PMTSearch(ExcerptEstimator):
         describer = fit_describer(encoder, recording.values, starts, sizes, VIEWS)
         self.vectors_ = describer.describe(recording.values, starts, sizes)
         self.norms_ = np.einsum("ij,ij->i", self.vectors_, self.vectors_)
-        self.encoder_, self.describer_, self.corpus_ = encoder, describer.state, corpus
-        self.scale_, self.starts_ = scale, starts
+        self.describer_, self.corpus_, self.starts_ = describer.state, corpus, starts
+        self._keep(encoder, scale)
         return self
 
     def search(self, query: Any, n: int = 10) -> pd.DataFrame:
@@ -75,7 +75,8 @@ class PMTSearch(ExcerptEstimator):
         check_is_fitted(self)
         n, occurrences = require_whole("n", n, 1), require_whole("occurrences", occurrences, 2)
         ends, (seeds, radii) = self._ends(), self._seeds()
-        free, used, tables = np.ones(len(ends), bool), np.zeros(len(ends), bool), []
+        free, used = np.ones(len(ends), bool), np.zeros(len(ends), bool)
+        tables: list[pd.DataFrame] = []
         for seed, radius in zip(seeds, radii, strict=True):
             if len(tables) == n:
                 break
@@ -83,7 +84,7 @@ class PMTSearch(ExcerptEstimator):
                 continue
             distances = np.sqrt(self._squared(self.vectors_[[seed]])[0].clip(0))
             distances[seed] = 0
-            alike = distances <= max(2 * radius, 0.3)
+            alike = distances <= 1.5 * radius + 0.3
             rows = best_apart(np.where(alike & ~used, distances, np.inf), self.starts_, ends, occurrences)
             free &= ~self._overlapping(alike, ends)  # or the next pattern would be this one, shifted
             if len(rows) > 1:

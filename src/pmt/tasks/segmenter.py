@@ -11,12 +11,12 @@ from pmt.tasks.base import parameters
 from pmt.tasks.recordings.changes import PASS, PER_BLOCK, Blocks, find_changes, name_regimes
 from pmt.tasks.recordings.describer import Describer, View
 from pmt.tasks.recordings.estimator import MIN_SCALE, ExcerptEstimator, fit_describer, require_values
-from pmt.tasks.recordings.excerpts import usable_starts
+from pmt.tasks.recordings.excerpts import LOBES, batches, delayed, usable_starts
 from pmt.tasks.recordings.recording import Recording, span_table
-from pmt.tasks.recordings.scale import LONGEST, decorrelation_time
+from pmt.tasks.recordings.scale import LONGEST, decorrelation_time, is_smooth
 
 VIEWS = [View({"tokens": 1, "memory": 0.5}, 32, 0.5), View({"shape": 1, "level": 0.2, "amplitude": 0.2}, 32, 0.5)]
-_JITTER = 0.01
+_JITTER = 0.005
 
 
 @parameters
@@ -29,7 +29,7 @@ class PMTSegmenter(ExcerptEstimator):
     """
 
     threshold: float = 7.0
-    _training: ClassVar[dict[str, Any]] = {"max_steps": 100}
+    _training: ClassVar[dict[str, Any]] = {"max_steps": 100, "crop": 0.5}
 
     def fit(self, x: Any, y: Any = None) -> Self:
         require(
@@ -42,7 +42,7 @@ class PMTSegmenter(ExcerptEstimator):
         step = 1 + len(recording) // 100_000
         encoder = self._encoder_for(recording, usable_starts(values, 2 * scale, step), 2 * scale, scale)
         self.describer_ = fit_describer(encoder, values, usable_starts(values, scale, step), scale, VIEWS).state
-        self.encoder_, self.scale_, self.length_ = encoder, scale, len(recording)
+        self._keep(encoder, scale)
         self.change_points_, self.regimes_, self.evidence_ = self._segment(recording)
         return self
 
@@ -63,18 +63,23 @@ class PMTSegmenter(ExcerptEstimator):
         scale = self.scale_
         # Blocks grow with a long series, up to twice the scale, so that it costs fewer excerpts a sample.
         size = round(np.clip(len(recording) / (4 * PASS), scale / 3, 2 * scale))
-        offsets = np.arange(PER_BLOCK) * size // PER_BLOCK
-        firsts = usable_starts(recording.values, scale + offsets[-1], size)
+        firsts = usable_starts(recording.values, scale + size - 1 + 2 * LOBES, size)
         if not len(firsts):
             return np.zeros(0, int), np.zeros(1, int), np.zeros(0)
+        # In a constant or exactly periodic stretch, rounding or a slowly drifting phase would break ties by time,
+        # which looks like a change. Random starts, between samples too, and a little noise break them at random.
+        rng = np.random.default_rng(self.encoder_.seed_)
+        offsets = (np.arange(PER_BLOCK) + rng.random((len(firsts), PER_BLOCK))) * size / PER_BLOCK
+        starts, fractions = np.divmod((firsts[:, None] + offsets).ravel(), 1)
+        fractions *= is_smooth(recording.values)  # or what lies between samples cannot be told
         describer = Describer(self.encoder_.network_, self.describer_)
-        vectors = describer.describe(recording.values, (firsts[:, None] + offsets).ravel(), scale)
-        # Noise breaks ties at random. In a constant or exactly periodic stretch, rounding would break them by time.
-        noise = np.random.default_rng(self.encoder_.seed_).standard_normal(vectors.shape, np.float32)
+        wider = batches(recording.values, starts.astype(int), scale + 2 * LOBES)
+        vectors = np.concatenate([describer(delayed(excerpts, fractions[rows])) for rows, excerpts in wider])
+        noise = rng.standard_normal(vectors.shape, np.float32)
         vectors += np.multiply(noise, _JITTER, out=noise)
         blocks = Blocks(vectors.reshape(len(firsts), PER_BLOCK, len(VIEWS), -1), max(1, round(scale / size)))
         changes = find_changes(blocks, self.threshold)
-        points = firsts[list(changes)] + scale // 2
+        points = firsts[list(changes)] + scale // 2 + LOBES
         return points, name_regimes(blocks, list(changes)), np.array(list(changes.values()))
 
 

@@ -47,7 +47,8 @@ class Blocks:
 
 def find_changes(blocks: Blocks, threshold: float) -> dict[int, float]:
     """The first block of each segment but the first, with the evidence for it. Time grows linearly."""
-    total, first, changes = len(blocks.vectors), 0, {}
+    total, first = len(blocks.vectors), 0
+    changes: dict[int, float] = {}
     threshold += np.log(max(1, total / PASS))  # more passes are more chances of a false change
     while True:
         end = min(first + PASS, total)

@@ -40,6 +40,9 @@ class Corpus:
         first, last = self.offsets[position : position + 2]
         return self.recording.index[first:last] if self.timed else pd.RangeIndex(last - first)
 
+    def frame(self) -> pd.DataFrame:
+        return pd.DataFrame(self.recording.values.T, self.recording.index, self.recording.channels, copy=False)
+
     def position(self, series: Any) -> int:
         if series is None and len(self.ids) == 1:
             return 0
@@ -115,7 +118,8 @@ def gather(X: Any, checked: Callable[[Any], Recording]) -> Corpus:
         raise InputError("X is empty; expected at least one series.")
     first, *others = named.values()
     series = [checked(first)]
-    series += [as_recording(x, "A later series", len(series[0].values), series[0].names) for x in others]
+    schema = series[0].schema(0)
+    series += [as_recording(x, "A later series", len(series[0].values), schema) for x in others]
     plain = all(one.index.equals(pd.RangeIndex(len(one))) for one in series)
     index = series[0].index.append([one.index for one in series[1:]]) if others and not plain else series[0].index
     timed = not plain and index.dtype.kind in "iufmM"

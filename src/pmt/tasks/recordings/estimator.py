@@ -16,7 +16,17 @@ from pmt.tasks.recordings.recording import Recording, as_recording
 
 MIN_SCALE, MAX_SCALE = 4, 8192
 _SAMPLE, _SAMPLE_CELLS = 2048, 1 << 22  # the excerpts that training and the statistics see
-_SMALL = {"width": 32, "heads": 2, "blocks": 1, "filters": 64, "window": 4, "stride": 4, "batch_size": 32}
+_SMALL = {
+    "width": 32,
+    "heads": 2,
+    "blocks": 1,
+    "filters": 64,
+    "window": 4,
+    "stride": 4,
+    "batch_size": 32,
+    "slots": 2,
+    "learning_rate": 3e-3,
+}
 
 
 @parameters
@@ -57,10 +67,11 @@ class ExcerptEstimator(PMTEstimator):
                 [one for batch in _sample(recording.values, starts, sizes, 512) for one in centred(batch)]
             )
             vars(encoder).pop("n_features_in_", None)
-        if recording.names and not encoder.schema_:
-            blank = dict.fromkeys(("rate", "step", "window"))
-            encoder.schema_ = blank | {"channels": recording.names, "length": scale, "longest": scale}
+        encoder.schema_ = encoder.schema_ or recording.schema(scale)
         return encoder
+
+    def _keep(self, encoder: PMTEncoder, scale: Any) -> None:
+        self.encoder_, self.schema_, self.scale_ = encoder, encoder.schema_, scale
 
     def _reuses_encoder(self) -> bool:
         return hasattr(self.encoder, "featurizer_")
@@ -96,4 +107,4 @@ def _sample(values: np.ndarray, starts: np.ndarray, sizes: np.ndarray | int, mos
 
 
 def _for_encoder(x: Any, encoder: PMTEncoder, name: str = "x") -> Recording:
-    return as_recording(x, name, encoder.geometry_.channels, encoder.schema_ and encoder.schema_["channels"])
+    return as_recording(x, name, encoder.geometry_.channels, encoder.schema_)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+LOBES = 4  # samples on each side that `delayed` reads
 _BATCH_SAMPLES = 1 << 16
 
 
@@ -54,6 +55,14 @@ def centred(excerpts: np.ndarray) -> np.ndarray:
     moved = bridged(excerpts, 0.0)
     moved = moved - moved[..., :1]
     return moved - moved.mean(-1, keepdims=True)
+
+
+def delayed(excerpts: np.ndarray, fractions: np.ndarray) -> np.ndarray:
+    """Each excerpt without `LOBES` samples at either end, read a fraction of a sample later (Lanczos interpolation)."""
+    away = np.arange(-LOBES, LOBES + 1) - fractions[:, None]
+    weights = np.sinc(away) * np.sinc((away / LOBES).clip(-1, 1))
+    taps = sliding_window_view(bridged(excerpts, np.nan), 2 * LOBES + 1, -1)
+    return np.einsum("ectk,ek->ect", taps, weights / weights.sum(1, keepdims=True))
 
 
 def resampled(x: np.ndarray, points: int) -> np.ndarray:

@@ -65,7 +65,8 @@ def best_apart(distances: np.ndarray, starts: np.ndarray, ends: np.ndarray, most
     while True:  # rank only as many as are needed
         rows = np.sort(np.argpartition(distances, count)[:count]) if count < len(starts) else np.arange(len(starts))
         rows = rows[np.argsort(distances[rows], kind="stable")]
-        rows, kept = rows[np.isfinite(distances[rows])], []
+        rows = rows[np.isfinite(distances[rows])]
+        kept: list[int] = []
         while len(rows) and len(kept) < most:
             kept.append(rows[0])
             rows = rows[(ends[rows] <= starts[rows[0]]) | (starts[rows] >= ends[rows[0]])]

@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 
 from pmt.data.collection import MAX_CHANNELS, as_numbers, refuse_infinity
-from pmt.data.dataset import numbered
+from pmt.data.conforming import match_channels
+from pmt.data.dataset import Dataset, numbered
+from pmt.data.timeline import describe_rate
 from pmt.errors import InputError
 
 _SHAPES = "expected (time,), (channels, time), or a pandas object with time down the rows"
@@ -31,28 +33,56 @@ class Recording:
     def channels(self) -> list[str]:
         return self.names or numbered(len(self.values))
 
+    def schema(self, scale: int) -> dict[str, Any]:
+        """What later input must match, in the form of `Dataset.schema`."""
+        step = _step(self.index)
+        rate = 1 / step if step and self.index.dtype.kind in "mM" else None
+        return {"channels": self.channels, "rate": rate, "step": step, "window": None} | {
+            "length": scale,
+            "longest": scale,
+        }
 
-def as_recording(x: Any, name: str = "x", channels: int | None = None, names: list[str] | None = None) -> Recording:
-    """Validate `x`. With `channels` and `names`, from fitting, it must have those; columns are picked by name."""
-    if isinstance(x, pd.DataFrame) and names and names != numbered(len(names)):
-        x = x.rename(columns=str)
-        if not set(names) <= set(x.columns):
-            raise InputError(f"{name} has the columns {list(x.columns)}; expected {names}, as in fitting. Rename them.")
-        x = x if list(x.columns) == names else x[names]
-    if hasattr(x, "timeline"):
+
+def as_recording(
+    x: Any, name: str = "x", channels: int | None = None, schema: dict[str, Any] | None = None
+) -> Recording:
+    """Validate `x`. It must have the `channels` and the rate of fitting, if given; columns are picked by name."""
+    if isinstance(x, Dataset):
         raise InputError(f"{name} is a collection from pmt.read; {_SHAPES}. Use pmt.data.reading.read_frame.")
+    if isinstance(x, pd.DataFrame) and schema:
+        picks = match_channels(name, [str(column) for column in x.columns], schema["channels"])
+        x = x if picks == list(range(x.shape[1])) else x.iloc[:, picks]
     values, is_pandas = as_numbers(x, name), isinstance(x, pd.DataFrame | pd.Series)
     if values.ndim not in (1, 2) or not values.size:
         raise InputError(f"{name} has shape {values.shape}; {_SHAPES}. Pass one series.")
     values = np.atleast_2d(values.T if is_pandas else values)
     count, length = values.shape
-    if count != (channels or count) or count > (channels or MAX_CHANNELS) or (not channels and count > 16 * length):
+    if count != channels if channels else count > min(MAX_CHANNELS, 16 * length):
         expected = f"{channels}, as in fitting" if channels else f"fewer, and at most {MAX_CHANNELS:,}"
         advice = "Pass other columns." if is_pandas else f"If {name} is (time, channels), pass {name}.T."
         raise InputError(f"{name} has {count:,} channels of length {length:,}; expected {expected}. {advice}")
     refuse_infinity(values, name, ("channel", "sample"))
-    columns = [str(column) for column in x.columns] if isinstance(x, pd.DataFrame) else None
-    return Recording(values, columns, x.index if is_pandas else pd.RangeIndex(length))
+    index = x.index if is_pandas and x.index.dtype.kind in "iufmM" else pd.RangeIndex(length)
+    if index.dtype.kind in "mM":
+        _check_clock(index, name, schema and schema["rate"])
+    return Recording(values, [str(column) for column in x.columns] if isinstance(x, pd.DataFrame) else None, index)
+
+
+def _check_clock(index: pd.Index, name: str, rate: Any) -> None:
+    if not index.is_monotonic_increasing:
+        raise InputError(f"The times of {name} are not in order; expected the earliest first. Call sort_index().")
+    if rate and (step := _step(index)) and not 0.9 < step * rate < 1.11:  # months differ in length
+        raise InputError(
+            f"{name} has {describe_rate(1 / step, step)}; expected {describe_rate(rate, None)}, as in fitting. "
+            "Resample it (--step), or fit again."
+        )
+
+
+def _step(index: pd.Index) -> float | None:
+    """The usual time between samples, in seconds for dates. None where the index only counts them."""
+    moves = pd.Series(index[:1024]).diff().dropna()
+    step = (moves.dt.total_seconds() if index.dtype.kind in "mM" else moves).median()
+    return float(step) if step > 0 and not (step == 1 and index.name is None and index.dtype.kind in "iu") else None
 
 
 def times_of(index: pd.Index, samples: Any) -> pd.Index:
@@ -60,10 +90,10 @@ def times_of(index: pd.Index, samples: Any) -> pd.Index:
     samples = np.asarray(samples, int)
     times = index[np.minimum(samples, len(index) - 1)].rename(None)
     if (step := getattr(index, "freq", None)) is None:
-        if len(index) < 2 or index.dtype.kind not in "iufmM":
+        if len(index) < 2:
             return times
         step = index[-1] - index[-2]
-    return times.where(samples < len(index), index[-1] + step)
+    return times if (samples < len(index)).all() else times.where(samples < len(index), index[-1] + step)
 
 
 def span_table(index: pd.Index, start: Any, end: Any) -> pd.DataFrame:

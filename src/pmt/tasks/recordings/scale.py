@@ -24,6 +24,11 @@ def period(values: np.ndarray) -> int | None:
     return int(peaks[correlation[peaks] >= 0.8 * correlation[peaks].max()][0]) if len(peaks) else None
 
 
+def is_smooth(values: np.ndarray) -> bool:
+    """Whether, in some piece, each sample says much about the next."""
+    return any(correlation[1] > 0.8 for correlation in _correlations(values, 2 * LONGEST, 2))
+
+
 def _correlations(values: np.ndarray, size: int, fraction: int) -> list[np.ndarray]:
     """The autocorrelation of each of some pieces that move, up to 1 / `fraction` of a piece. Channels count equally."""
     size = min(size, values.shape[1] * fraction // 4)

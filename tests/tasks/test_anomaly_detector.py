@@ -1,0 +1,99 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import pmt
+from pmt.errors import InputError
+from pmt.tasks.recordings.neighbours import nearest_places
+from tests.samples import QUICK
+
+
+def running(length=2000, seed=0):
+    t = np.arange(length) * 2 * np.pi / 40
+    x = np.stack([np.sin(t), np.cos(2 * t)]) + 0.08 * np.random.default_rng(seed).standard_normal((2, length))
+    return pd.DataFrame({"flow": x[0], "heat": 500 + 30 * x[1]}, pd.date_range("2024", periods=length, freq="s"))
+
+
+def faulty():
+    frame = running(seed=1)
+    frame.iloc[400, 1] += 150
+    frame.iloc[900:980, 0] += 1.5
+    frame.iloc[1500:1540, 1] = 500 + 30 * np.sin(np.arange(40) / 13)
+    return frame
+
+
+@pytest.fixture(scope="module")
+def fitted():
+    return pmt.PMTAnomalyDetector(**QUICK).fit(running())
+
+
+@pytest.mark.parametrize("clean", [True, False])
+def test_finds_a_spike_a_shift_and_an_odd_shape_with_their_channels(fitted, clean):
+    frame = faulty()
+    spans = (fitted if clean else pmt.PMTAnomalyDetector(**QUICK).fit(frame)).spans(frame, 6)
+    assert spans.score.is_monotonic_increasing
+    alarms = spans[spans.alarm].sort_values("start")
+    assert alarms.channel.tolist() == ["heat", "flow", "heat"]
+    assert ((alarms.start_sample <= [400, 940, 1520]) & (alarms.end_sample > [400, 940, 1520])).all()
+    assert (alarms.end_sample - alarms.start_sample).max() < 160
+    assert list(alarms.start) == list(frame.index[alarms.start_sample])
+
+
+def test_normal_running_raises_no_alarm_even_with_gaps(fitted):
+    frame = running(seed=2).mask(np.random.default_rng(0).random((2000, 2)) < 0.05)
+    frame.iloc[300:325], frame.iloc[700:1000], frame.iloc[1300:1700, 0] = np.nan, np.nan, np.nan
+    assert np.isfinite(fitted.score_samples(frame)).all()
+    assert (fitted.predict(frame) == 1).all()
+
+
+def test_a_constant_history_makes_any_movement_an_alarm():
+    detector, x = pmt.PMTAnomalyDetector(**QUICK).fit(np.full(600, 0.1)), np.full(600, 0.1)
+    assert detector.spans(x).empty
+    x[300:310] = 5
+    assert detector.predict(x)[[0, 305, 599]].tolist() == [1, -1, 1]
+
+
+@pytest.mark.parametrize("length", [1, 7, 50, 131, 700])
+def test_a_stream_gives_the_batch_scores_within_its_delay(fitted, length, tmp_path):
+    x, stream, rng = faulty().to_numpy().T[:, :length].copy(), fitted.stream(), np.random.default_rng(length)
+    x[:, 200:215] = np.nan
+    updates = []
+    for number, chunk in enumerate(np.split(x, np.sort(rng.integers(0, length + 1, 9)), 1)):
+        updates.append(stream.push(chunk))
+        assert stream.samples - updates[-1].start - len(updates[-1].scores) <= stream.delay
+        if number == 5:
+            stream.save(tmp_path)
+            stream = pmt.load(tmp_path)
+    updates.append(stream.flush())
+    assert [u.start for u in updates] == np.cumsum([0, *(len(u.scores) for u in updates[:-1])]).tolist()
+    np.testing.assert_allclose(np.concatenate([u.scores for u in updates]), fitted.score_samples(x), atol=2e-3)
+    np.testing.assert_array_equal(np.concatenate([u.alarms for u in updates]), fitted.predict(x) == -1)
+
+
+def test_the_threshold_is_saved_and_columns_are_matched_by_name(fitted, tmp_path):
+    fitted.save(tmp_path)
+    loaded, frame = pmt.load(tmp_path), faulty()
+    assert loaded.threshold_ == fitted.threshold_ < 0
+    np.testing.assert_array_equal(loaded.score_samples(frame[["heat", "flow"]]), fitted.score_samples(frame))
+
+
+@pytest.mark.parametrize(
+    ("x", "message"),
+    [(running()[["flow"]], "fitted on"), (running()[::5], "every 5 s"), (np.ones((300, 2)), r"pass x\.T")],
+)
+def test_input_unlike_the_history_is_refused(fitted, x, message):
+    with pytest.raises(InputError, match=message):
+        fitted.score_samples(x)
+
+
+def test_nearest_places_are_those_of_a_literal_search():
+    rng, size = np.random.default_rng(0), 4
+    known, queries = rng.standard_normal((2, 90, 5)).astype(np.float32)
+    distances, places = nearest_places(queries, known, np.arange(90), size, 3, own=np.arange(90))
+    for own, query in enumerate(queries):
+        taken, all_distances = [own], np.linalg.norm(known - query, axis=1)
+        for _ in range(3):
+            free = [at for at in range(90) if all(abs(at - other) >= size for other in taken)]
+            taken.append(min(free, key=all_distances.__getitem__))
+        assert places[own].tolist() == taken[1:]
+        np.testing.assert_allclose(distances[own], all_distances[taken[1:]], atol=1e-4)
