@@ -56,7 +56,7 @@ def test_the_first_pattern_is_the_planted_one_not_the_flat_stretch(index):
 def test_whole_series_of_unequal_lengths_are_matched_by_kind():
     X, y = waves(length=64)
     series = [x[:, : 64 - case % 5] for case, x in enumerate(X)]
-    index = pmt.PMTSearch(**QUICK).fit(series)
+    index = pmt.PMTSearch(**QUICK | {"max_steps": 20}).fit(series)
     found = index.search_span(series=3, n=5)
     assert (y[found.series.astype(int)] == y[3]).all() and "3" not in set(found.series)
     np.testing.assert_array_equal(index.snippet(found.iloc[0]), series[int(found.series[0])])

@@ -38,5 +38,5 @@ def close_ups(frame: pd.DataFrame, segments: pd.DataFrame, scale: int) -> Figure
         if one is not axes[0]:
             one.sharey(axes[0])
     axes[0].autoscale()
-    axes[-1].set(xlabel=f"Samples of {plots.literal(frame.columns[0])}")
+    axes[-1].set(xlabel=f"Samples of channel {plots.literal(frame.columns[0])}")
     return figure

@@ -74,25 +74,25 @@ class PMTSearch(ExcerptEstimator):
         """Up to `n` patterns that recur most exactly, each with its closest occurrences. No two rows overlap."""
         check_is_fitted(self)
         n, occurrences = require_whole("n", n, 1), require_whole("occurrences", occurrences, 2)
-        ends, (seeds, radii) = self._ends(), self._seeds()
-        free, used = np.ones(len(ends), bool), np.zeros(len(ends), bool)
-        tables: list[pd.DataFrame] = []
-        for seed, radius in zip(seeds, radii, strict=True):
-            if len(tables) == n:
-                break
+        ends, free = self._ends(), np.ones(len(self.starts_), bool)
+        found = np.zeros((4, 0))  # the pattern, start, end and distance of each row
+        for seed, radius in zip(*self._seeds(), strict=True):
             if not free[seed]:
                 continue
-            distances = np.sqrt(self._squared(self.vectors_[[seed]])[0].clip(0))
-            distances[seed] = 0
-            alike = distances <= 1.5 * radius + 0.3
-            rows = best_apart(np.where(alike & ~used, distances, np.inf), self.starts_, ends, occurrences)
-            free &= ~self._overlapping(alike, ends)  # or the next pattern would be this one, shifted
-            if len(rows) > 1:
-                used |= self._overlapping(np.isin(np.arange(len(ends)), rows), ends)
-                table = self.corpus_.table(self.starts_[rows], ends[rows]).assign(distance=distances[rows])
-                tables.append(table.assign(pattern=len(tables)))
-        empty = self.corpus_.table(ends[:0], ends[:0]).assign(distance=0.0, pattern=0)
-        return pd.concat(tables or [empty], ignore_index=True).set_index("pattern").reset_index()
+            limit, number = 1.5 * radius + 0.3, found[0].max(initial=-1) + 1
+            alike = self._squared(self.vectors_[[seed]])[0] <= limit**2
+            free &= ~_overlaps(self.starts_, ends, self.starts_[alike], ends[alike])  # or it would return, shifted
+            query = self.corpus_.recording.values[:, self.starts_[seed] : ends[seed]]
+            near = np.array(self._nearest(query, occurrences, (0, 0)))
+            near = near[:, (near[2] <= limit) & ~_overlaps(near[0], near[1], found[1], found[2])]
+            if near.shape[1] > 1:
+                found = np.hstack([found, np.vstack([np.full(near.shape[1], number), near])])
+                if number + 1 == n:
+                    break
+        pattern, starts, ends = found[:3].astype(int)
+        table = self.corpus_.table(starts, ends).assign(distance=found[3])
+        table.insert(0, "pattern", pattern)
+        return table
 
     def snippet(self, match: Any) -> np.ndarray:
         """The (channels, time) values of one row of a result."""
@@ -108,6 +108,10 @@ class PMTSearch(ExcerptEstimator):
                 f"The query has {query.shape[1]:,} samples; this index takes {self.scale_ or 1:,} to {MAX_LENGTH:,}. "
                 "Pass another query, or index again with a smaller scale."
             )
+        starts, ends, distances = self._nearest(query, n, barred)
+        return self.corpus_.table(starts, ends).assign(distance=distances)
+
+    def _nearest(self, query: np.ndarray, n: int, barred: tuple[int, int]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         describer = Describer(self.encoder_.network_, self.describer_)
         if self.scale_ is None:
             starts, ends = self.starts_, self._ends()
@@ -117,7 +121,7 @@ class PMTSearch(ExcerptEstimator):
             ends = starts + query.shape[1]
         squared[(ends > barred[0]) & (starts < barred[1])] = np.inf
         rows = best_apart(squared, starts, ends, n)
-        return self.corpus_.table(starts[rows], ends[rows]).assign(distance=np.sqrt(squared[rows].clip(0)))
+        return starts[rows], ends[rows], np.sqrt(squared[rows].clip(0))
 
     def _candidates(
         self, describer: Describer, query: np.ndarray, scale: int, n: int, barred: tuple[int, int]
@@ -127,7 +131,7 @@ class PMTSearch(ExcerptEstimator):
         The index is a grid, so the query is looked up at a few shifts, and the spans around the best are encoded anew.
         """
         corpus, starts, length, step = self.corpus_, self.starts_, query.shape[1], -(-scale // _STEPS)
-        pieces = np.linspace(0, (length - scale) // step, min(_PIECES, -(-length // scale))).astype(int)
+        pieces = np.unique(np.linspace(0, (length - scale) // step, min(_PIECES, -(-length // scale))).astype(int))
         shifts = np.unique(np.arange(_SHIFTS) * step // _SHIFTS) - step // 2
         padded = np.pad(query, ((0, 0), (step, step)), "edge")
         asked = describer.describe(padded, (step + step * pieces[:, None] + shifts).ravel(), scale)
@@ -158,10 +162,6 @@ class PMTSearch(ExcerptEstimator):
     def _ends(self) -> np.ndarray:
         return self.corpus_.offsets[1:] if self.scale_ is None else self.starts_ + self.scale_
 
-    def _overlapping(self, chosen: np.ndarray, ends: np.ndarray) -> np.ndarray:
-        """Which indexed spans overlap a chosen one."""
-        return self.starts_[chosen].searchsorted(ends) > ends[chosen].searchsorted(self.starts_, "right")
-
     def _seeds(self) -> tuple[np.ndarray, np.ndarray]:
         """Rows that may start a pattern, the most exactly repeated first, and the distance to each one's repeat."""
         rows = spread_out(np.arange(len(self.starts_)), max(1024, _PATTERN_PAIRS // len(self.starts_)))
@@ -179,3 +179,8 @@ class PMTSearch(ExcerptEstimator):
 
     def _restore(self, state: dict[str, Any]) -> None:
         super()._restore(state | {"corpus_": Corpus.from_state(state["corpus_"])})
+
+
+def _overlaps(starts: np.ndarray, ends: np.ndarray, other_starts: np.ndarray, other_ends: np.ndarray) -> np.ndarray:
+    """Which spans overlap any of the others."""
+    return np.sort(other_starts).searchsorted(ends) > np.sort(other_ends).searchsorted(starts, "right")
