@@ -5,8 +5,7 @@
 `dev` moves everything back so that no test row is read.
 """
 
-import time
-
+import joblib
 import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
@@ -40,12 +39,13 @@ def plain_ridge(tracks, lags, horizon):
 
 def run_ours(fit_on, horizon, forecast, truth, errors):
     """`forecast(model, quantile)` has the shape of `truth`."""
-    results = {}
+    results, fingerprint = {}, joblib.hash(fit_on if isinstance(fit_on, list) else fit_on.to_numpy().tobytes())
     for name, settings in OURS.items():
-        started = time.perf_counter()
-        model = PMTForecaster(horizon=horizon, verbose=False, **settings).fit(fit_on)
-        seconds, point = time.perf_counter() - started, forecast(model, 0.5)
-        results[name] = errors(point) | {"fit s": seconds, "weight": model.pmt_weight_}
+        # All horizons of a set pretrain the same encoder, so the later ones resume the first one's finished run.
+        checkpoint = RESULTS / "encoders" / f"forecasting {name} {fingerprint}"
+        model = PMTForecaster(horizon=horizon, checkpoint_dir=checkpoint, verbose=False, **settings).fit(fit_on)
+        point = forecast(model, 0.5)
+        results[name] = errors(point) | {"weight": model.pmt_weight_}
         for share in (80, 95):
             results[name][f"{share}%"] = 100 * np.mean(
                 np.abs(truth - point) <= forecast(model, 0.5 + share / 200) - point

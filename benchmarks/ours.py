@@ -18,7 +18,7 @@ def pretrained(task, **settings):
 
 def head_for(encoder):
     """The head that `PMTClassifier` fits. Using it directly encodes each series once, not once a draw."""
-    return lambda: ClassifierHead(encoder.feature_groups_["learned"].start)
+    return lambda: ClassifierHead(encoder.feature_groups_["learned"].start, encoder.featurizer_.kinds)
 
 
 def score_groups(task, encoder, features, groups):
@@ -26,7 +26,8 @@ def score_groups(task, encoder, features, groups):
     parts = [features[:, encoder.feature_groups_[group]] for group in groups]
     chosen = np.concatenate(parts, 1)
     chosen /= np.sqrt(chosen[: task.pool].var(0).mean() / features[: task.pool].var(0).mean())
-    return score_cells(task, chosen, lambda: ClassifierHead(chosen.shape[1] - parts[-1].shape[1]))
+    kinds = np.concatenate([encoder.featurizer_.kinds[encoder.feature_groups_[group]] for group in groups])
+    return score_cells(task, chosen, lambda: ClassifierHead(chosen.shape[1] - parts[-1].shape[1], kinds))
 
 
 def auto(task):

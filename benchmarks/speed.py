@@ -1,6 +1,6 @@
 """The default model's speed beside TS2Vec and MiniRocket, on FordA. Run it on an idle machine.
 
-python -m benchmarks.speed ../shared/data [--only pretraining transform head stream long_stream wide_forecast]
+python -m benchmarks.speed ../shared/data [--only PART ...]
 """
 
 import argparse
@@ -9,10 +9,15 @@ import resource
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 import pmt
+from benchmarks.ours import head_for
 from benchmarks.timing import median_seconds, seconds
-from pmt.tasks.heads import ClassifierHead
+
+
+def load(folder, name):
+    return np.load(folder / "classification" / f"{name}.npz")
 
 
 def untrained(X):
@@ -30,18 +35,18 @@ def peak_gigabytes():
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
 
 
-def pretraining(data):
-    X = data["FordA"]["X_train"]
+def pretraining(folder):
+    X = load(folder, "FordA")["X_train"]
     ours = seconds(lambda: pmt.PMTEncoder(verbose=False).fit(X))
     theirs = seconds(lambda: ts2vec(X).fit(X.transpose(0, 2, 1)))
     print(f"Default pretraining: pmt {ours:.0f} s, TS2Vec {theirs:.0f} s, ratio {ours / theirs:.2f}")
 
 
-def transform(data):
+def transform(folder):
     from aeon.transformations.collection.convolution_based import MiniRocket
 
     for name in ("FordA", "HAR", "ItalyPowerDemand", "LargeKitchenAppliances"):
-        X, y = data[name]["X_train"][:1000], data[name]["y_train"][:1000]
+        X, y = load(folder, name)["X_train"][:1000], load(folder, name)["y_train"][:1000]
         encoder, rocket, peer = untrained(X), MiniRocket(n_jobs=2).fit(X), ts2vec(X)
         calls = {
             "transform": lambda X=X, encoder=encoder: encoder.transform(X),
@@ -56,29 +61,29 @@ def transform(data):
         print(f"{name}, series/s: {shown}; predict on one series {1000 * one:.1f} ms")
 
 
-def head(data):
-    X, y = data["FordA"]["X_train"], data["FordA"]["y_train"]
+def head(folder):
+    X, y = load(folder, "FordA")["X_train"], load(folder, "FordA")["y_train"]
     encoder = untrained(X)
     features, rng = encoder.transform(X), np.random.default_rng(0)
     for count in (2, 200, 2_000, 20_000, 100_000):
         rows = np.argsort(y)[np.linspace(0, len(y) - 1, count).astype(int)]
         labelled = features[rows]
         labelled[:, ::16] += 0.5 * rng.standard_normal(labelled[:, ::16].shape, np.float32)  # no two rows alike
-        new = ClassifierHead(encoder.feature_groups_["learned"].start)
+        new = head_for(encoder)()
         print(f"Head on {count:,} labels: {seconds(lambda: new.fit(labelled, y[rows])):.1f} s")  # noqa: B023
 
 
-def stream(data):
-    X = data["FordA"]["X_train"]
+def stream(folder):
+    X = load(folder, "FordA")["X_train"]
     encoder, signal = untrained(X), X.ravel()
     live, hop = encoder.stream(), encoder.network_.hop
     chunk, window = (median_seconds([lambda n=n: live.push(signal[:n])], 500)[0] for n in (4096, hop))
     print(f"Stream: {4096 / chunk:,.0f} samples/s in chunks of 4,096; {1000 * window:.2f} ms for one window of {hop}")
 
 
-def long_stream(data):
+def long_stream(folder):
     """The same stretch of signal goes in again and again, so its tokens should stay the same."""
-    X = data["FordA"]["X_train"]
+    X = load(folder, "FordA")["X_train"]
     encoder = untrained(X)
     live, signal = encoder.stream(), X.ravel()[: 800 * encoder.network_.hop]
     live.push(signal)
@@ -92,6 +97,12 @@ def long_stream(data):
         )
 
 
+def forecast(folder):
+    frame = pd.read_csv(folder / "forecasting" / "ETTh1.csv")[:11520]
+    model = pmt.PMTForecaster(horizon=720, verbose=False)
+    print(f"Forecaster's fit on ETTh1 at horizon 720: {seconds(lambda: model.fit(frame)):.0f} s")
+
+
 def wide_forecast(_):
     rng = np.random.default_rng(0)
     x = np.sin(np.arange(26_000) * np.pi / 12 + rng.uniform(0, 6, (321, 1))) + 0.03 * rng.standard_normal(
@@ -101,11 +112,7 @@ def wide_forecast(_):
     print(f"Forecast, 321 generated channels × 26,000 rows, horizon 720: {spent:.0f} s, peak {peak_gigabytes():.1f} GB")
 
 
-PARTS = {part.__name__: part for part in (pretraining, transform, head, stream, long_stream, wide_forecast)}
-
-
-def run(name, folder):
-    PARTS[name]({path.stem: np.load(path) for path in (folder / "classification").glob("*.npz")})
+PARTS = {part.__name__: part for part in (pretraining, transform, head, stream, long_stream, forecast, wide_forecast)}
 
 
 def main():
@@ -114,7 +121,7 @@ def main():
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
     arguments = parser.parse_args()
     for name in arguments.only:  # a process each, so that each has its own peak memory
-        process = multiprocessing.get_context("spawn").Process(target=run, args=(name, arguments.data))
+        process = multiprocessing.get_context("spawn").Process(target=PARTS[name], args=(arguments.data,))
         process.start()
         process.join()
 

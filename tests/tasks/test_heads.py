@@ -21,7 +21,7 @@ def test_the_ridge_and_its_held_out_predictions_equal_the_textbook(monkeypatch, 
     monkeypatch.setattr(ridge, "_PENALTIES", [0.3])
     X, y = blobs(15)
     targets, weights = y[:, None].astype(float), np.linspace(0.5, 2, 15)
-    kernel = ridge._kernel(distances(X.astype(float), X.astype(float))).numpy()
+    kernel = ridge.kernel(distances(X.astype(float), X.astype(float))).numpy()
 
     def textbook(rows):
         return kernel[:, rows] @ np.linalg.solve(
@@ -110,3 +110,9 @@ def test_a_files_test_part_is_never_fitted_on(tmp_path):
     from_file, from_arrays = PMTClassifier(**QUICK).fit(data), PMTClassifier(**QUICK).fit(X[:20], y[:20])
     np.testing.assert_allclose(from_file.predict_proba(X), from_arrays.predict_proba(X), atol=1e-6)
     np.testing.assert_allclose(PMTEncoder(**QUICK).fit(data).transform(X), from_arrays.encoder_.transform(X), atol=1e-5)
+
+
+def test_the_part_that_explains_the_labels_gains_weight():
+    X, y = blobs(60, apart=np.repeat([0, 3], 4))
+    factors = ClassifierHead(parts=np.repeat([0, 1], 4)).fit(X - X.mean(0), y).emphasis_
+    assert factors[0] < 0.9 < 1 < factors[-1]

@@ -56,6 +56,12 @@ class Featurizer(nn.Module):
         ends = np.cumsum([0, *(sum(self.sizes[name] for name in parts) for parts in SHARES.values())]).tolist()
         return {group: slice(start, end) for group, start, end in zip(SHARES, ends, ends[1:], strict=False)}
 
+    @property
+    def kinds(self) -> np.ndarray:
+        """For each column: 0 for a bank's statistic of the whole series, 1 for its trend, 2 learned, 3 profile."""
+        kinds = [i + 1 if i else int("trend" in name) for i, names in enumerate(SHARES.values()) for name in names]
+        return np.repeat(kinds, list(self.sizes.values())).astype(np.int8)
+
     def parts(self, raw: Tensor, lengths: Tensor) -> dict[str, Tensor]:
         network, x, sizes = self.network, self.network.scaler(raw), lengths.tolist()
         output = network(x, lengths if min(sizes) < x.shape[-1] else None)

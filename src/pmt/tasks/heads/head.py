@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from pmt.tasks.heads.emphasis import emphasis
 from pmt.tasks.heads.forest import Forest, fit_forest
 from pmt.tasks.heads.ridge import KernelRidge, fit_ridge
 from pmt.tasks.heads.rows import Rows, blocks, distances, map_blocks
@@ -15,10 +16,11 @@ _NOVEL_QUANTILE = 0.95
 
 
 class Head:
-    """`tree_columns` is the first column that the trees read; the ridge reads all."""
+    """`tree_columns` is the first column that the trees read; the ridge reads all. `parts` numbers each column's
+    part, and the labels decide how much each part counts."""
 
-    def __init__(self, tree_columns: int = 0, seed: int = 0) -> None:
-        self.tree_columns, self.seed = tree_columns, seed
+    def __init__(self, tree_columns: int = 0, parts: np.ndarray | None = None, seed: int = 0) -> None:
+        self.tree_columns, self.parts, self.seed = tree_columns, parts, seed
 
     def _fit(
         self,
@@ -31,16 +33,20 @@ class Head:
         """Returns the anchors' rows, the weight that each stands for, and their predictions with their group left
         out. Rows of one group, such as overlapping windows, are no evidence about each other."""
         strata = y if y.dtype.kind == "i" else np.zeros(len(y), int)
-        rows = _stratified(strata, np.random.default_rng(self.seed))
+        rng = np.random.default_rng(self.seed)
+        rows = _stratified(strata, rng)
         weights = weights / weights.mean()
         stands_for = (
             weights[rows] * (np.bincount(strata, weights) / np.bincount(strata[rows], weights[rows]))[strata[rows]]
         )
         anchors = np.ascontiguousarray(features[rows], np.float32)
-        rest = np.setdiff1d(np.arange(len(y)), rows)
-        others = ((features[block], targets(y[block]), weights[block]) for block in blocks(rest))
-        self.ridge_, held_out = fit_ridge(anchors, targets(y[rows]), weights[rows], stands_for, groups[rows], others)
+        parts = np.zeros(anchors.shape[1]) if self.parts is None else self.parts
+        self.emphasis_ = emphasis(anchors, targets(y[rows]), parts, rng)
         self.forest_ = fit_forest(anchors, self.tree_columns, y[rows], self.seed)
+        anchors = anchors * self.emphasis_
+        rest = np.setdiff1d(np.arange(len(y)), rows)
+        others = ((features[block] * self.emphasis_, targets(y[block]), weights[block]) for block in blocks(rest))
+        self.ridge_, held_out = fit_ridge(anchors, targets(y[rows]), weights[rows], stands_for, groups[rows], others)
 
         apart = distances(anchors, anchors).numpy()
         strangers = (apart > 1e-4) & (groups[rows, None] != groups[rows])  # a duplicate is no neighbour either
@@ -49,7 +55,7 @@ class Head:
         return rows, stands_for, held_out
 
     def _scores(self, features: np.ndarray) -> np.ndarray:
-        linear = self.ridge_.predict(features)
+        linear = self.ridge_.predict(features * self.emphasis_)
         share = min(0.45, max(0.15, 1 / linear.shape[1]))  # trees help most where there are few classes to tell apart
         return (1 - share) * linear + share * self._votes(features, linear.shape[1])
 
@@ -61,7 +67,7 @@ class Head:
 
     def novelty(self, features: Rows) -> np.ndarray:
         """The distance to the nearest labelled series, where 1 is as far as 95% of those lie from each other."""
-        nearest = map_blocks(lambda block: distances(block, self.ridge_.anchors).amin(1).numpy(), features)
+        nearest = map_blocks(lambda x: distances(x * self.emphasis_, self.ridge_.anchors).amin(1).numpy(), features)
         return np.sqrt(nearest / self.usual_distance_)
 
     def is_novel(self, features: Rows) -> np.ndarray:
@@ -69,7 +75,7 @@ class Head:
 
     def suggest(self, features: Rows, n: int) -> np.ndarray:
         """The rows to label next, best first."""
-        return choose(features, n, self.seed, self.ridge_.anchors, self._doubt)
+        return choose(features, n, self.seed, self.ridge_.anchors / self.emphasis_, self._doubt)
 
     def to_state(self) -> dict[str, Any]:
         return vars(self) | {"ridge_": vars(self.ridge_), "forest_": vars(self.forest_)}

@@ -16,7 +16,7 @@ _USUAL_PENALTY = 0.01
 _DOUBT = 4.0
 
 
-def _kernel(distance: Tensor) -> Tensor:
+def kernel(distance: Tensor) -> Tensor:
     return torch.expm1(-_GAMMA * distance) / (2 * _GAMMA) + (_OFFSET + 1 / (2 * _GAMMA))
 
 
@@ -26,7 +26,7 @@ class KernelRidge:
     coefficients: np.ndarray
 
     def predict(self, features: np.ndarray) -> np.ndarray:
-        return (_kernel(distances(features, self.anchors)) @ torch.from_numpy(self.coefficients)).numpy()
+        return (kernel(distances(features, self.anchors)) @ torch.from_numpy(self.coefficients)).numpy()
 
 
 def fit_ridge(
@@ -40,13 +40,13 @@ def fit_ridge(
     """Fit to the anchors and to blocks of other (features, targets, weights). Also returns the anchors'
     predictions with their own group left out. `stands_for` is the weight of the rows that each anchor represents."""
     precise = anchors.astype(np.float64)
-    own = _kernel(distances(precise, precise))
+    own = kernel(distances(precise, precise))
     basis = torch.linalg.cholesky(own + 1e-6 * torch.eye(len(own)))
     y, w = torch.from_numpy(targets), torch.from_numpy(weights)[:, None]
     gram, moment = own @ (w * own), own @ (w * y)
     for features, other_targets, other_weights in others:
         root = torch.from_numpy(other_weights).sqrt()[:, None]
-        rows = _kernel(distances(features, anchors)).mul_(root)
+        rows = kernel(distances(features, anchors)).mul_(root)
         gram.addmm_(rows.T, rows)
         moment.addmm_(rows.T, root * torch.from_numpy(other_targets))
 
