@@ -1,9 +1,10 @@
 """Seconds to segment generated series beside ClaSP, and how the three tools grow with length.
 
-`python -m benchmarks.segmentation_speed [--lengths N ...] [--no-peer]`. Every time includes pretraining.
+`python -m benchmarks.segmentation_speed [--lengths N ...] [--limit SECONDS]`. Every time includes pretraining.
 """
 
 import argparse
+import multiprocessing
 import time
 
 import numpy as np
@@ -30,25 +31,35 @@ def timed(work, *arguments):
     return work(*arguments), time.perf_counter() - start
 
 
+def beside_peer(name, pipe):
+    METHODS[name](generated(3000)[0])  # compiles ClaSP, and loads PyTorch
+    x, truth = generated(100_000)
+    pipe.send("ready")
+    found, seconds = timed(METHODS[name], x)
+    pipe.send(f"{seconds:.1f} s, covering {covering(truth, found, len(x)):.3f}")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--lengths", type=int, nargs="*", default=[100_000, 1_000_000])
-    parser.add_argument("--no-peer", action="store_true")
-    given = parser.parse_args()
-    x, truth = generated(100_000)
-    for name in [] if given.no_peer else ["pmt", "untrained", "clasp"]:
-        METHODS[name](generated(3000)[0])  # compiles ClaSP, and loads PyTorch
-        found, seconds = timed(METHODS[name], x)
-        print(f"{name}: {len(x):,} samples in {seconds:.1f} s, covering {covering(truth, found, len(x)):.3f}")
+    parser.add_argument("--methods", nargs="*", default=list(METHODS))
+    parser.add_argument("--limit", type=float, default=60, help="seconds after which a method is stopped")
+    given, context = parser.parse_args(), multiprocessing.get_context("spawn")
+    for name in given.methods:
+        ours, theirs = context.Pipe()
+        process = context.Process(target=beside_peer, args=(name, theirs))
+        process.start()
+        theirs.close()
+        ours.recv()
+        print(f"{name}, 100,000 samples:", ours.recv() if ours.poll(given.limit) else f"over {given.limit:g} s")
+        process.kill()
     for length in given.lengths:
         x, truth = generated(length)
-        found, segment = timed(METHODS["pmt"], x)
-        _, score = timed(lambda x: pmt.PMTAnomalyDetector(verbose=False).fit(x).score_samples(x), x)
-        _, index = timed(pmt.PMTSearch(verbose=False).fit, x)
-        print(
-            f"{length:,} samples: segment {segment:.1f} s (covering {covering(truth, found, length):.3f}), "
-            f"anomalies {score:.1f} s, index {index:.1f} s"
-        )
+        found, seconds = timed(METHODS["pmt"], x)
+        print(f"{length:,} samples: segment {seconds:.1f} s, covering {covering(truth, found, length):.3f}")
+        _, seconds = timed(lambda x: pmt.PMTAnomalyDetector(verbose=False).fit(x).score_samples(x), x)
+        print(f"{length:,} samples: anomalies {seconds:.1f} s")
+        print(f"{length:,} samples: index {timed(pmt.PMTSearch(verbose=False).fit, x)[1]:.1f} s")
 
 
 if __name__ == "__main__":

@@ -97,7 +97,7 @@ class PMTAnomalyDetector(ExcerptEstimator):
         super()._restore(state | {"references_": [Reference(state["encoder_"], one) for one in state["references_"]]})
 
 
-def _combined(references: list[Reference], *where: Any, **how: bool) -> np.ndarray:
+def _combined(references: list[Reference], *where: Any, **how: Any) -> np.ndarray:
     return -np.mean([reference.sample_scores(*where, **how) for reference in references], 0)
 
 
