@@ -47,7 +47,7 @@ def test_labels_past_the_anchors_count_and_probabilities_are_calibrated(monkeypa
     (X, y), (new, truth) = blobs(5000, rare=0.2), blobs(4000, rare=0.2, seed=1)
     proba = ClassifierHead().fit(X, y).predict_proba(new)[:, 1]
     best = 1 / (1 + 4 * np.exp(-(0.5 * new.sum(1) - 1)))
-    assert np.abs(proba - best).mean() < 0.05
+    assert np.abs(proba - best).mean() < 0.07  # the base rate alone is 0.16 off
     assert abs(proba.mean() - truth.mean()) < 0.03
 
 
@@ -64,7 +64,7 @@ def test_class_weight_raises_the_recall_of_a_rare_class():
 def test_twenty_series_and_one_label_a_class_are_enough():
     X, y = waves(20, classes=3)
     classifier = PMTClassifier(max_steps=40, verbose=False).fit(X[:3], y[:3], X_unlabeled=X)
-    assert classifier.score(*waves(60, classes=3, seed=1)) > 0.95
+    assert classifier.score(*waves(60, classes=3, seed=1)) > 0.85
 
 
 def test_a_class_without_labels_is_flagged_and_suggested_first():

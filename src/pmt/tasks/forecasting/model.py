@@ -9,9 +9,10 @@ import numpy as np
 
 from pmt.data.collection import Collection
 from pmt.tasks.encoder import PMTEncoder
-from pmt.tasks.forecasting.fitting import Fitting, draw_origins, held_back_from, unrest_floor
+from pmt.tasks.forecasting.fitting import draw_origins, fit_blend
+from pmt.tasks.forecasting.folds import Problem, quarter_start
 from pmt.tasks.forecasting.intervals import ErrorShape
-from pmt.tasks.forecasting.rows import Sample, features, tokens_at, unrest
+from pmt.tasks.forecasting.rows import Sample, features, tokens_at, unrest, unrest_floor
 from pmt.tasks.forecasting.seasons import main_period
 from pmt.tasks.forecasting.tracks import Cursor, History, Scaling, filled, smoothed
 
@@ -102,7 +103,7 @@ def fit_lag_model(
 ) -> tuple[LagModel, list[Cursor]]:
     """`choices` are the numbers of regressors to try. `new_encoder` makes an encoder with the given defaults."""
     rng, scalings = np.random.default_rng(seed), [Scaling.fit(history) for history in histories]
-    early = held_back_from(int(np.median([history.values.shape[1] for history in histories])))
+    early = quarter_start(int(np.median([history.values.shape[1] for history in histories])), 3)
     some = [scaling.tracks(h)[:16, -20_000:] for scaling, h in zip(scalings[:64], histories, strict=False)]
     period = main_period(some, seconds, min(_LONGEST_PERIOD, max(1, 2 * early // 3)))
     lags = max(min(_LAGS, 7 * (early - horizon) // 10), min(2 * period + 2, early), period + 1, min(early, 4))
@@ -117,7 +118,7 @@ def fit_lag_model(
         tokens = [tokens_at(encoder.stream(), signal, *at) for signal, at in zip(signals, drawn, strict=True)]
 
     samples = [Sample(*at, found) for at, found in zip(drawn, tokens, strict=True)]
-    fitted = Fitting(histories, samples, lags, period, horizon).run(scalings, choices)
+    fitted = fit_blend(Problem(histories, samples, lags, period, horizon), scalings, choices)
     used = encoder if fitted.token_weight else None
     matrix = fitted.matrix if used else fitted.matrix[: lags + 1]
     model = LagModel(lags, period, used, matrix, fitted.shape, fitted.regressors, fitted.token_weight)

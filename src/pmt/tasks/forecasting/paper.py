@@ -11,7 +11,7 @@ from sklearn.linear_model import Ridge
 from pmt.data.collection import Collection
 from pmt.errors import InputError
 from pmt.tasks.encoder import PMTEncoder
-from pmt.tasks.forecasting.fitting import held_back_from
+from pmt.tasks.forecasting.folds import quarter_start
 from pmt.tasks.forecasting.intervals import ErrorShape
 from pmt.tasks.forecasting.tracks import Cursor, History, Scaling, filled
 
@@ -65,7 +65,7 @@ def fit_paper_probe(
     histories: list[History], horizon: int, new_encoder: Callable[[dict[str, Any]], PMTEncoder]
 ) -> tuple[PaperProbe, list[Cursor]]:
     rows = histories[0].values.shape[1]
-    split, targets = held_back_from(rows), len(histories[0].values)
+    split, targets = quarter_start(rows, 3), len(histories[0].values)
     if len(histories) > 1 or rows - split <= horizon:
         raise InputError(
             f"The history has {len(histories)} series, the first of {rows} rows; preset='paper' takes one series of "

@@ -53,6 +53,13 @@ def unrest(rows: np.ndarray, lags: int, period: int) -> np.ndarray:
     return (changes.mean(1, keepdims=True) + recent.mean(1, keepdims=True)) / 2
 
 
+def unrest_floor(tracks: np.ndarray, period: int) -> np.ndarray:
+    """(tracks,): added to the unrest, so that a quiet spell does not close the intervals."""
+    changes = np.abs(tracks[:, period:] - tracks[:, :-period]).clip(max=FARTHEST)
+    least = np.where(np.fmax.reduce(tracks, 1) > np.fmin.reduce(tracks, 1), 1e-3, 1e-9)
+    return 0.25 * np.nansum(changes, 1) / (~np.isnan(changes)).sum(1).clip(1) + least
+
+
 @dataclass(frozen=True)
 class Sample:
     """Some origins of one series. Origin `t` predicts rows `t` onward."""

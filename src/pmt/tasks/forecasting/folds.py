@@ -1,0 +1,74 @@
+"""One split of the sampled origins: a stretch of every series is held back, and the rest is fitted on."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from pmt.tasks.forecasting.linear import Moments
+from pmt.tasks.forecasting.rows import Sample, unrest, unrest_floor
+from pmt.tasks.forecasting.tracks import History, Scaling, filled
+
+_SCORED_ROWS = 12_000
+_WORST = 200  # times the unrest; one track that wakes up must not widen the others' intervals
+
+
+def quarter_start(rows: int, quarter: int) -> int:
+    """The first row of quarter 1, 2 or 3, counted from 0; 4 is the end."""
+    return rows if quarter >= 4 else max(1, rows - max(1, round((4 - quarter) * rows / 4)))
+
+
+@dataclass(frozen=True)
+class Problem:
+    histories: list[History]
+    samples: list[Sample]
+    lags: int
+    period: int
+    horizon: int
+
+
+class Fold:
+    """Holds back one quarter of each series. Quarter 4 holds back nothing."""
+
+    def __init__(self, problem: Problem, quarter: int) -> None:
+        self.problem = problem
+        self.bounds = [[quarter_start(h.values.shape[1], q) for q in (quarter, quarter + 1)] for h in problem.histories]
+        pairs = zip(problem.samples, self.bounds, strict=True)
+        held = [sample.where((start <= sample.origins) & (sample.origins < end)) for sample, (start, end) in pairs]
+        keep, rng = _SCORED_ROWS / max(1, sum(len(sample.origins) for sample in held)), np.random.default_rng(0)
+        self.held = [sample.where(rng.random(len(sample.origins)) < keep) for sample in held]
+        # Forecasts that overlap are not independent, and a series' targets only partly so.
+        self.horizons = np.diff(self.bounds)[:, 0] / problem.horizon
+        self.trials = float(np.sqrt([len(h.values) for h in problem.histories]) @ self.horizons.clip(1))
+
+    def moments(self, scalings: list[Scaling]) -> Moments:
+        """Of the rows whose future lies outside the held-back stretch."""
+        p = self.problem
+        moments = Moments(p.lags, p.samples[0].tokens.shape[1], p.horizon)
+        for history, scaling, sample, (start, end) in zip(p.histories, scalings, p.samples, self.bounds, strict=True):
+            tracks, ends = scaling.tracks(history), sample.origins + p.horizon
+            sample = sample.where((ends <= start) | ((sample.origins >= end) & (ends <= tracks.shape[1])))
+            # A future with a few gaps is fitted on as filled; one that is mostly gaps is not.
+            gaps = np.pad(np.isnan(tracks).cumsum(1), [(0, 0), (1, 0)])
+            missing = gaps[sample.tracks, sample.origins + p.horizon] - gaps[sample.tracks, sample.origins]
+            x = filled(tracks, None, p.lags, p.period)
+            for block in sample.where(2 * missing < p.horizon).examples(x, x[:, p.lags :], p.lags, p.horizon):
+                moments.add(*block)
+        return moments
+
+    def examples(self, i: int, scaling: Scaling) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """The held-back rows of series `i`, and their futures as far as those are held back too."""
+        p = self.problem
+        tracks = scaling.tracks(p.histories[i])[:, : self.bounds[i][1]]
+        return self.held[i].examples(filled(tracks, None, p.lags, p.period), tracks, p.lags, p.horizon)
+
+    def errors(self, i: int, scaling: Scaling, matrix: np.ndarray) -> np.ndarray:
+        """The held-back errors of series `i`, in units of the unrest that was known when each forecast was made."""
+        p, tracks = self.problem, scaling.tracks(self.problem.histories[i])
+        floor = np.maximum(unrest_floor(tracks[:, : self.bounds[i][0]], p.period), unrest_floor(tracks, p.period) / 2)
+        errors, scales = [np.empty((0, p.horizon), np.float32)], [np.empty((0, 1), np.float32)]
+        for x, y in self.examples(i, scaling):
+            errors.append(y - x @ matrix.astype(np.float32))
+            scales.append(unrest(x, p.lags, p.period))
+        scale = np.concatenate(scales) + floor[self.held[i].tracks, None].astype(np.float32)
+        return (np.concatenate(errors) / scale).clip(-_WORST, _WORST)
