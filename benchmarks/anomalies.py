@@ -4,7 +4,6 @@ Where a series names a clean first part, every method is fitted on it and judged
 on the contaminated series itself. There is no point adjustment and no threshold.
 """
 
-import argparse
 from functools import partial
 from pathlib import Path
 
@@ -17,7 +16,7 @@ from sklearn.ensemble import IsolationForest
 from sklearn.metrics import average_precision_score
 
 import pmt
-from benchmarks.cache import RESULTS, cached
+from benchmarks.cache import RESULTS, cached, data_and_methods
 from pmt.data.periods import autocorrelation
 
 TOP_SPAN = 100  # samples around a method's highest score; true if any of them is labelled
@@ -89,10 +88,7 @@ def run(method, x, labels, clean):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("methods", nargs="*", default=list(METHODS))
-    given, rows = parser.parse_args(), []
+    given, rows = data_and_methods(__doc__, METHODS), []
     for method in given.methods:
         for name, *case in series(given.data):
             result = cached(RESULTS / "anomalies" / method / f"{name}.json", run, method, *case)

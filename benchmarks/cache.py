@@ -21,6 +21,13 @@ def cached(path: Path, compute, *args):
     return json.loads(path.read_text())
 
 
+def data_and_methods(description, methods):
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("methods", nargs="*", default=list(methods))
+    return parser.parse_args()
+
+
 def split_parser(description):
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("data", type=Path)

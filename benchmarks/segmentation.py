@@ -3,7 +3,6 @@
 Settings were chosen on the odd-numbered rows of desc.txt (the first is 1), so the even ones are the held-out half.
 """
 
-import argparse
 from itertools import pairwise
 from pathlib import Path
 
@@ -11,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 import pmt
-from benchmarks.cache import RESULTS, cached
+from benchmarks.cache import RESULTS, cached, data_and_methods
 
 
 def clasp(x):
@@ -42,10 +41,7 @@ def covering(truth, found, length):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("methods", nargs="*", default=list(METHODS))
-    given, rows = parser.parse_args(), []
+    given, rows = data_and_methods(__doc__, METHODS), []
     for method in given.methods:
         for number, name, x, truth in series(given.data):
             path = RESULTS / "segmentation" / method / f"{name}.json"

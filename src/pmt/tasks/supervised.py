@@ -1,25 +1,23 @@
 """What the classifier and the regressor share: an encoder, given or pretrained, under a head."""
 
-import copy
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from pmt.data.collection import Collection
 from pmt.data.dataset import Dataset
 from pmt.errors import InputError
-from pmt.tasks.base import PMTEstimator, collect, parameters, require_channels, training_part
+from pmt.tasks.base import collect, parameters, require_channels, training_part
 from pmt.tasks.encoder import PMTEncoder
+from pmt.tasks.encoder_based import EncoderBased
 from pmt.tasks.features.featurizer import LazyFeatures
 from pmt.tasks.heads.head import Head
 from pmt.tasks.labels import Labelled, split_labelled
 
 
 @parameters
-class Supervised(PMTEstimator):
-    encoder: PMTEncoder | None = None
+class Supervised(EncoderBased):
     _head_type: ClassVar[type[Head]]
 
     def suggest(self, X: Any, n: int) -> np.ndarray:
@@ -36,27 +34,21 @@ class Supervised(PMTEstimator):
         """Which series are unlike anything labelled."""
         return self.novelty(X) > 1
 
-    @property
-    def history_(self) -> list[dict[str, float]]:
-        return self.encoder_.history_
-
     def _labelled(self, X: Any, y: Any) -> Labelled:
-        if self.encoder is not None and not isinstance(self.encoder, PMTEncoder):
-            raise InputError(f"encoder is a {type(self.encoder).__name__}; expected a PMTEncoder or None.")
         if y is None and not isinstance(X, Dataset):
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         return split_labelled(X, y, getattr(self.encoder, "schema_", None))
 
     def _encoder_for(self, X: Any, series: Collection, X_unlabeled: Any) -> PMTEncoder:
-        if self.encoder is not None and self._reuses_encoder():
-            require_channels(series, self.encoder.geometry_.channels, "X")
-            return copy.copy(self.encoder)  # fitting the given one again later must not change this model
+        if encoder := self._reused_encoder():
+            require_channels(series, encoder.geometry_.channels, "X")
+            return encoder
         schema = X.schema() if isinstance(X, Dataset) else None
         if X_unlabeled is not None:
             pool = collect(training_part(X_unlabeled), schema, "X_unlabeled")
             require_channels(pool, series.channels, "X_unlabeled")
             series = series.join(pool)
-        encoder = (self._new_encoder({}) if self.encoder is None else clone(self.encoder)).fit(series)
+        encoder = self._unfitted_encoder({}).fit(series)
         encoder.schema_ = schema
         return encoder
 
@@ -75,15 +67,6 @@ class Supervised(PMTEstimator):
     def new_head(self) -> Any:
         """An unfitted head like this model's, to fit on `encoder_.transform(X)`."""
         return self._head_for(self.encoder_)
-
-    def _reuses_encoder(self) -> bool:
-        return hasattr(self.encoder, "featurizer_")
-
-    def __sklearn_clone__(self) -> Self:
-        twin = super().__sklearn_clone__()
-        if self._reuses_encoder():
-            twin.encoder = self.encoder
-        return twin
 
     def _state(self) -> dict[str, Any]:
         return super()._state() | {"head_": self.head_.to_state()}

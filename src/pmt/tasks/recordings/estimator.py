@@ -1,15 +1,14 @@
 """What the three estimators share: an encoder, given or pretrained on excerpts, and a time scale."""
 
-import copy
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
-from pmt.errors import InputError, require, require_whole
-from pmt.tasks.base import PMTEstimator, parameters
+from pmt.errors import InputError, require_whole
+from pmt.tasks.base import parameters
 from pmt.tasks.encoder import PMTEncoder
+from pmt.tasks.encoder_based import EncoderBased
 from pmt.tasks.recordings.describer import Describer, View
 from pmt.tasks.recordings.excerpts import batches, centred, spread_out
 from pmt.tasks.recordings.recording import Recording, as_recording
@@ -30,8 +29,7 @@ _SMALL = {
 
 
 @parameters
-class ExcerptEstimator(PMTEstimator):
-    encoder: PMTEncoder | None = None
+class ExcerptEstimator(EncoderBased):
     scale: int | None = None
     _training: ClassVar[dict[str, Any]] = {}  # with the preset "auto"
 
@@ -40,11 +38,8 @@ class ExcerptEstimator(PMTEstimator):
 
     def _first_input(self, x: Any) -> Recording:
         """The series to fit on, with the channels of a fitted encoder if one was given."""
-        is_encoder = isinstance(self.encoder, PMTEncoder | None)
-        require(is_encoder, "encoder", type(self.encoder).__name__, "a PMTEncoder or None")
-        if self.encoder is None or not self._reuses_encoder():
-            return as_recording(x)
-        return _for_encoder(x, self.encoder)
+        encoder = self._reused_encoder()
+        return _for_encoder(x, encoder) if encoder else as_recording(x)
 
     def _later_input(self, x: Any, name: str = "x") -> Recording:
         check_is_fitted(self)
@@ -52,39 +47,18 @@ class ExcerptEstimator(PMTEstimator):
 
     def _encoder_for(self, recording: Recording, starts: np.ndarray, sizes: np.ndarray | int, scale: int) -> PMTEncoder:
         """The fitted encoder that was given, or one pretrained on a sample of these excerpts."""
-        if self.encoder is not None and self._reuses_encoder():
-            encoder = copy.copy(self.encoder)  # fitting the given one again later must not change this model
-        else:
+        if not (encoder := self._reused_encoder()):
             defaults = {"patch": -(-scale // 8), "kernel": max(10, scale // 2)} | _SMALL | self._training
             if self.window is not None:
                 del defaults["stride"]
-            fresh = (
-                clone(self.encoder)
-                if self.encoder is not None
-                else self._new_encoder(defaults if self.preset == "auto" else {})
-            )
-            encoder = fresh.fit(
+            encoder = self._unfitted_encoder(defaults if self.preset == "auto" else {}).fit(
                 [one for batch in _sample(recording.values, starts, sizes, 512) for one in centred(batch)]
             )
-            vars(encoder).pop("n_features_in_", None)
         encoder.schema_ = encoder.schema_ or recording.schema(scale)
         return encoder
 
     def _keep(self, encoder: PMTEncoder, scale: Any) -> None:
         self.encoder_, self.schema_, self.scale_ = encoder, encoder.schema_, scale
-
-    def _reuses_encoder(self) -> bool:
-        return hasattr(self.encoder, "featurizer_")
-
-    def __sklearn_clone__(self) -> Self:
-        twin = super().__sklearn_clone__()
-        if self._reuses_encoder():
-            twin.encoder = self.encoder
-        return twin
-
-    @property
-    def history_(self) -> list[dict[str, float]]:
-        return self.encoder_.history_
 
 
 def fit_describer(
