@@ -10,9 +10,16 @@ _ROWS = 32  # queries in one block of the local attention
 
 
 class ReadoutLayer(TransformerLayer):
+    distance: Tensor
+    outside: Tensor
+
     def __init__(self, geometry: Geometry) -> None:
         super().__init__(geometry)
         self.distance_bias = nn.Parameter(torch.zeros(geometry.heads, geometry.neighbours + 1))
+        places = torch.arange(geometry.neighbours + _ROWS)
+        distance = places[geometry.neighbours :, None] - places
+        self.register_buffer("distance", distance.clamp(0, geometry.neighbours), persistent=False)
+        self.register_buffer("outside", key_bias(self.distance == distance), persistent=False)
 
     def forward(
         self, tokens: Tensor, summary: Tensor | None, valid: Tensor | None, state: State
@@ -40,11 +47,9 @@ class ReadoutLayer(TransformerLayer):
 
     def band(self, rows: int) -> Tensor:
         """The bias [H, rows, neighbours + rows] of a block's queries to the keys from `neighbours` before it on."""
-        back = self.geometry.neighbours
-        places = torch.arange(back + rows, device=self.distance_bias.device)
-        distance = places[back:, None] - places
-        bias = self.distance_bias.index_select(1, distance.clamp(0, back).flatten()).unflatten(1, distance.shape)
-        return bias + key_bias((distance >= 0) & (distance <= back))
+        keys = self.geometry.neighbours + rows
+        bias = self.distance_bias.index_select(1, self.distance[:rows, :keys].flatten())
+        return bias.view(-1, rows, keys) + self.outside[:rows, :keys]
 
     def summarise(self, summary: Tensor, projected: Tensor, valid: Tensor | None) -> Tensor:
         own = self.project(summary)
