@@ -1,13 +1,8 @@
 """Generated series, and estimators small enough to fit in a moment."""
 
-from pathlib import Path
-
 import numpy as np
-import pytest
 
 QUICK = {"max_steps": 2, "width": 16, "filters": 16, "verbose": False}
-SHARED = Path(__file__).parents[2] / "shared" / "data"
-needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the public data in ../shared/data is absent")
 
 
 def waves(cases=40, channels=2, length=48, classes=2, seed=0):
