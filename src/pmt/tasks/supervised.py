@@ -32,7 +32,8 @@ class Supervised(EncoderBased):
 
     def is_novel(self, X: Any) -> np.ndarray:
         """Which series are unlike anything labelled."""
-        return self.novelty(X) > 1
+        features = self._features(X)
+        return self.head_.is_novel(features)
 
     def _labelled(self, X: Any, y: Any) -> Labelled:
         if y is None and not isinstance(X, Dataset):
