@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from pmt.nn.geometry import Geometry
-from pmt.nn.layers import key_bias, pad_rows, rms_norm
+from pmt.nn.layers import Linear, key_bias, pad_rows, rms_norm
 
 
 class OverlapAggregator(nn.Module):
@@ -12,10 +12,10 @@ class OverlapAggregator(nn.Module):
         super().__init__()
         width, narrow = geometry.width, max(1, geometry.width // 4)
         self.geometry = geometry
-        self.query = nn.Sequential(nn.Linear(width, narrow), nn.GELU(), nn.Linear(narrow, width))
-        self.key_value = nn.Linear(width, 2 * width, bias=False)
+        self.query = nn.Sequential(Linear(width, narrow), nn.GELU(), Linear(narrow, width))
+        self.key_value = Linear(width, 2 * width, bias=False)
         self.rank_bias = nn.Parameter(torch.zeros(geometry.copies, geometry.heads))
-        self.out = nn.Linear(width, width)
+        self.out = Linear(width, width)
         self.gate = nn.Parameter(torch.full((width,), -2.0))
 
     def forward(self, windows: Tensor, active: Tensor, start: int, count: int) -> Tensor:

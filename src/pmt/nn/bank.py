@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from pmt.nn.signal import continuous, observed
 
 TAPS = 9
+_LANES = 32  # a maximum over time is several times as fast for a multiple of this many filters
 _MIXES = 12  # more channels than this are mixed down, differently at each dilation
 
 
@@ -29,42 +31,38 @@ class FilterBank(nn.Module):
         self.context = ((TAPS - 1 - self.ahead) * widest + 1, self.ahead * widest)  # samples before and after
         groups, inputs = len(self.dilations), min(channels, _MIXES)
         count = -(-filters // groups)
+        if count > _LANES:
+            count = _LANES * round(count / _LANES)
         self.filters = groups * count
         self.register_buffer("mix", _draw_mixes(groups, inputs, channels))
         self.register_buffer("weight", _draw_filters(groups, inputs, count))  # [groups, taps + 1, count]
 
-    def taps(self, x: Tensor, group: int, counted: Tensor) -> Tensor:
-        """Gather what the filters of one dilation read at each sample: [taps + 1, B·T].
-
-        Where `counted` [B, T] is 0 the column is zero, threshold included, and so is every response.
-        """
-        dilation, length = self.dilations[group], counted.shape[-1]
-        first = self.context[0] - (TAPS - 1 - self.ahead) * dilation
-        if self.mix.shape[1] < self.mix.shape[2]:
-            x = self.mix[group] @ x
-        level = x[..., first : first + (TAPS - 1) * dilation + length]
-        source = level - x[..., first - 1 : first - 1 + level.shape[-1]] if group % 2 else level
-        columns = source.unfold(-1, length, dilation).movedim(0, 2).flatten(0, 1)
-        return torch.cat([columns, counted[None]]).mul_(counted).flatten(1)
-
-    def responses(self, x: Tensor, counted: Tensor) -> Iterator[Tensor]:
-        """Yield the rectified responses [B, T, count] of each dilation to `x` [B, C, before + T + after]."""
-        for group, weight in enumerate(self.weight):
-            yield (self.taps(x, group, counted).T @ weight).relu_().unflatten(0, counted.shape)
+    def responses(self, x: Tensor) -> Iterator[Tensor]:
+        """Yield the responses [B, T, count] of each dilation to `x` [B, C, before + T + after]."""
+        mixed, length = self.mix.shape[1] < self.mix.shape[2], x.shape[-1] - sum(self.context)
+        filters, rows = self.weight[:, :-1].mT.unflatten(-1, (-1, 1, TAPS)), x.mT
+        if x.shape[1] == 1:  # with a lone channel, a convolution would put time last, which is slow to pool
+            filters, rows = F.pad(filters, (0, 0, 0, 0, 0, 1)), F.pad(rows, (0, 1))
+        rows = rows.contiguous()
+        sources = (rows[:, 1:], rows.diff(dim=1))
+        for group, dilation in enumerate(self.dilations):
+            first = self.context[0] - (TAPS - 1 - self.ahead) * dilation - 1
+            source = sources[group % 2][:, first : first + (TAPS - 1) * dilation + length]
+            source = source @ self.mix[group].T if mixed else source.contiguous()
+            image = source[:, None].permute(0, 3, 1, 2)
+            yield F.conv2d(image, filters[group], self.weight[group, -1], dilation=(1, dilation))[:, :, 0].mT
 
     @torch.no_grad()
     def calibrate(self, x: Tensor) -> None:
         """Put each threshold at a random quantile of its filter's responses to the series `x` [B, C, T]."""
-        x, counted = continuous(x, *self.context), observed(x)
-        places = counted.flatten().nonzero()[:, 0]
+        places = observed(x).flatten().nonzero()[:, 0]
         places = places[torch.randperm(len(places))[:4096]]
-        for group, weight in enumerate(self.weight):
-            columns = self.taps(x, group, counted)[:-1, places]
-            ordered = (weight[:-1].T @ columns).sort(-1).values
+        for weight, response in zip(self.weight, self.responses(continuous(x, *self.context)), strict=True):
+            ordered = response.flatten(0, 1)[places].T.sort(-1).values
             level = torch.rand(len(ordered), 1) * 0.96 + 0.02
             low, high = ordered.gather(1, ((level + torch.tensor([-0.02, 0.02])) * (len(places) - 1)).long()).T
             spread = ordered.std(-1, correction=0).clamp(min=1e-2)
-            weight[-1] = -low
+            weight[-1] -= low
             weight /= torch.maximum(high - low, 0.01 * spread)
 
 

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from pmt.nn.geometry import Geometry
 
 State = dict[str, Tensor]
+_LARGE = 1 << 15
 MASKED = -1e9  # finite, so that a row of padding gives numbers that can be ignored, not NaN
 
 
@@ -33,13 +34,24 @@ def rms_norm(x: Tensor) -> Tensor:
     return x * (torch.linalg.vecdot(x, x)[..., None] / x.shape[-1] + 1e-6).rsqrt()
 
 
+class Linear(nn.Linear):
+    def forward(self, x: Tensor) -> Tensor:
+        """Large float32 products on a CPU go through oneDNN, which on AMD processors is twice as fast as MKL."""
+        if torch.compiler.is_exporting() or x.numel() < _LARGE or not x.is_cpu or torch.is_autocast_enabled("cpu"):
+            return F.linear(x, self.weight, self.bias)
+        image = x.reshape(1, 1, -1, x.shape[-1]).permute(0, 3, 1, 2)
+        # The dilation changes nothing, but keeps a single thread on oneDNN too.
+        product = F.conv2d(image, self.weight[:, :, None, None], self.bias, dilation=2)
+        return product.permute(0, 2, 3, 1).reshape(*x.shape[:-1], -1)
+
+
 class FeedForward(nn.Module):
     """A pre-norm MLP with its residual."""
 
     def __init__(self, geometry: Geometry) -> None:
         super().__init__()
-        self.up = nn.Linear(geometry.width, geometry.mlp_ratio * geometry.width)
-        self.down = nn.Linear(geometry.mlp_ratio * geometry.width, geometry.width)
+        self.up = Linear(geometry.width, geometry.mlp_ratio * geometry.width)
+        self.down = Linear(geometry.mlp_ratio * geometry.width, geometry.width)
         self.dropout = geometry.dropout
 
     def forward(self, x: Tensor) -> Tensor:
@@ -52,8 +64,8 @@ class TransformerLayer(nn.Module):
     def __init__(self, geometry: Geometry) -> None:
         super().__init__()
         self.geometry = geometry
-        self.qkv = nn.Linear(geometry.width, 3 * geometry.width, bias=False)
-        self.out = nn.Linear(geometry.width, geometry.width)
+        self.qkv = Linear(geometry.width, 3 * geometry.width, bias=False)
+        self.out = Linear(geometry.width, geometry.width)
         self.mlp = FeedForward(geometry)
         self.scale = (geometry.width // geometry.heads) ** -0.5
 

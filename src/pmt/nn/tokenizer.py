@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from pmt.nn.bank import FilterBank
 from pmt.nn.geometry import Geometry
-from pmt.nn.layers import State, rms_norm
+from pmt.nn.layers import Linear, State, rms_norm
 from pmt.nn.signal import continuous, extend, hold_last
 
 
@@ -15,7 +15,7 @@ class Tokenizer(nn.Module):
     def __init__(self, geometry: Geometry, features: int) -> None:
         super().__init__()
         self.geometry = geometry
-        self.project = nn.Linear(features, geometry.width)
+        self.project = Linear(features, geometry.width)
 
     def features(self, x: Tensor) -> Tensor:
         """Map [B, C, before + K·patch + after] to [B, K, features]."""
@@ -62,8 +62,8 @@ class BankTokenizer(Tokenizer):
         super().__init__(geometry, hidden)
         self.bank = FilterBank(geometry.channels, geometry.filters, geometry.kernel, geometry.causal, dilations=4)
         self.context = self.bank.context
-        self.from_bank = nn.Linear(2 * self.bank.filters, hidden)
-        self.from_samples = nn.Linear(geometry.channels * geometry.patch, hidden, bias=False)
+        self.from_bank = Linear(2 * self.bank.filters, hidden)
+        self.from_samples = Linear(geometry.channels * geometry.patch, hidden, bias=False)
 
     def calibrate(self, x: Tensor) -> None:
         self.bank.calibrate(x)
@@ -72,8 +72,8 @@ class BankTokenizer(Tokenizer):
         (before, after), patch = self.context, self.geometry.patch
         samples = x[..., before : x.shape[-1] - after]
         with torch.autocast(x.device.type, enabled=False):
-            spans = (r.unflatten(1, (-1, patch)) for r in self.bank.responses(x, torch.ones_like(samples[:, 0])))
-            pooled = torch.cat([part for r in spans for part in (r.mean(2), r.amax(2))], -1).log1p_()
+            spans = (response.relu_().unflatten(1, (-1, patch)) for response in self.bank.responses(x))
+            pooled = torch.cat([part for r in spans for part in (r.sum(2) / patch, r.amax(2))], -1).add_(1).log_()
         patches = samples.unflatten(-1, (-1, patch)).transpose(1, 2).flatten(2)
         return self.from_bank(pooled - 1) + self.from_samples(patches)
 

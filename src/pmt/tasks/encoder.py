@@ -14,7 +14,8 @@ from pmt.errors import InputError, require_whole
 from pmt.nn import PMT, Geometry
 from pmt.tasks.base import PMTEstimator, collect, parameters, training_part
 from pmt.tasks.export import export
-from pmt.tasks.features.featurizer import Featurizer, LazyFeatures, padded_batches
+from pmt.tasks.features.batches import for_batches
+from pmt.tasks.features.featurizer import Featurizer, LazyFeatures
 from pmt.tasks.features.pooling import row_counts
 from pmt.tasks.heads.selection import choose
 from pmt.tasks.streams.encoding import EncoderStream
@@ -80,7 +81,6 @@ class PMTEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PMTEstimator
         series = self._series(X)
         return self.featurizer_(series)
 
-    @torch.inference_mode()
     def encode(self, X: Any) -> Encoding:
         """The network's own outputs: tokens, memory and summary."""
         series, g, network = self._series(X), self.geometry_, self.network_
@@ -88,11 +88,14 @@ class PMTEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PMTEstimator
         tokens = np.empty((len(series), n_tokens.max(), g.width), np.float32)
         memory = np.empty((len(series), n_windows.max(), g.slots, g.width), np.float32)
         summary = np.empty((len(series), g.width), np.float32)
-        for rows, raw, lengths in padded_batches(series, network):
+
+        def fill(rows: np.ndarray, raw: torch.Tensor, lengths: torch.Tensor) -> None:
             output = network(network.scaler(raw), lengths if np.ptp(series.lengths[rows]) else None)
             tokens[rows, : output.tokens.shape[1]] = output.tokens.cpu().numpy()
             memory[rows, : output.memory.shape[1]] = output.memory.cpu().numpy()
             summary[rows] = output.summary.cpu().numpy()
+
+        for_batches(fill, series, network)
         tokens[np.arange(tokens.shape[1]) >= n_tokens[:, None]] = np.nan
         memory[np.arange(memory.shape[1]) >= n_windows[:, None]] = np.nan
         return Encoding(tokens, memory, summary, n_tokens, n_windows)

@@ -1,5 +1,8 @@
 """Where, and in what precision, the work runs."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import torch
 
 from pmt.errors import InputError
@@ -23,3 +26,14 @@ def training_dtype(device: torch.device) -> torch.dtype:
     else:
         native = torch.cpu._is_avx512_bf16_supported()
     return torch.bfloat16 if native else torch.float32
+
+
+@contextmanager
+def full_precision() -> Iterator[None]:
+    """cuDNN rounds a float32 convolution's inputs to 10 bits unless it is told not to."""
+    convolutions = torch.backends.cudnn.conv
+    before, convolutions.fp32_precision = convolutions.fp32_precision, "ieee"
+    try:
+        yield
+    finally:
+        convolutions.fp32_precision = before

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from pmt.nn.bank import FilterBank
 from pmt.nn.signal import Scaler, continuous, observed
-from pmt.tasks.features.pooling import trend_weights
+from pmt.tasks.features.pooling import waves
 
 _CACHE_CELLS = 1 << 20  # responses computed at a time
 
@@ -17,22 +17,26 @@ _CACHE_CELLS = 1 << 20  # responses computed at a time
 class WideBanks(nn.Module):
     def __init__(self, channels: int, span: int) -> None:
         super().__init__()
-        filters, reach = min(640, 12 * channels * span), max(10, round(0.7 * span))
+        filters, reach = min(576, 12 * channels * span), max(10, round(0.7 * span))
         self.level = FilterBank(channels, filters, reach, causal=False, dilations=6)
         self.shape = FilterBank(channels, filters // 2, reach, causal=False, dilations=6)
+        self.chunk = max(1, min(16, span // 24))  # samples that share one weight in a trend
 
     def calibrate(self, raw: Tensor, scaler: Scaler) -> None:
         self.level.calibrate(scaler(raw))
         self.shape.calibrate(_own_scale(raw, scaler))
 
     def forward(self, raw: Tensor, standardised: Tensor, lengths: Tensor, scaler: Scaler) -> dict[str, Tensor]:
-        counted = observed(standardised)
-        weights = trend_weights(counted, lengths)
+        spare = -raw.shape[-1] % self.chunk
+        counted = nn.functional.pad(observed(standardised), (0, spare))
+        weights = waves(counted.shape[1] // self.chunk, lengths / self.chunk)
         features: dict[str, Tensor] = {}
         for name, bank, x in (("level", self.level, standardised), ("shape", self.shape, _own_scale(raw, scaler))):
-            rows = max(1, _CACHE_CELLS // (x.shape[-1] * bank.weight.shape[-1]))
-            pieces = zip(*(part.split(rows) for part in (continuous(x, *bank.context), counted, weights)), strict=True)
+            x = continuous(x, bank.context[0], bank.context[1] + spare)
+            rows = max(1, _CACHE_CELLS // (counted.shape[1] * bank.weight.shape[-1]))
+            pieces = zip(*(part.split(rows) for part in (x, counted, weights)), strict=True)
             pooled = torch.cat([_pool(bank, *piece) for piece in pieces])
+            pooled[:, 1:] /= counted.sum(1)[:, None, None].clamp(min=1)
             features |= {
                 f"{name} peak": pooled[:, 0].log1p(),
                 f"{name} excess": pooled[:, 1].log1p(),
@@ -43,11 +47,13 @@ class WideBanks(nn.Module):
 
 
 def _pool(bank: FilterBank, x: Tensor, counted: Tensor, weights: Tensor) -> Tensor:
-    """Each filter's peak and mean excess over its threshold, and the trends of the share above it."""
-    count, pooled = counted.sum(1)[:, None, None].clamp(min=1), []
-    for response in bank.responses(x, counted):
-        peak, excess = response.amax(1, keepdim=True), response.sum(1, keepdim=True) / count
-        pooled.append(torch.cat([peak, excess, weights @ response.clamp_(max=1)], 1))
+    """Each filter's peak and total excess over its threshold, and the trends of the time spent above it."""
+    whole, pooled = int(counted.amin(0).cumprod(0).sum()), []  # samples before the first gap or padding
+    for response in bank.responses(x):
+        response.relu_()[:, whole:].mul_(counted[:, whole:, None])
+        peak, excess = response.amax(1, keepdim=True), response.sum(1, keepdim=True)
+        above = response.clamp_(max=1).unflatten(1, (weights.shape[-1], -1)).sum(2)
+        pooled.append(torch.cat([peak, excess, weights @ above], 1))
     return torch.cat(pooled, -1)
 
 

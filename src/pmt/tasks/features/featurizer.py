@@ -1,14 +1,13 @@
 """The banks' statistics, the network's pooled outputs and the profile, each standardised on the unlabelled pool."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from pmt.data.collection import Collection
-from pmt.nn import PMT, Geometry
+from pmt.nn import PMT
 from pmt.tasks.features.banks import WideBanks
+from pmt.tasks.features.batches import for_batches
 from pmt.tasks.features.pooling import pool_outputs
 from pmt.tasks.features.profile import profile
 
@@ -22,19 +21,6 @@ SHARES = {
     "profile": {"profile": 0.04},
 }  # fmt: skip
 _POOL_SAMPLE = 2048  # series that the statistics come from
-_BATCH_SAMPLES, _BATCH_CELLS = 1 << 16, 1 << 21
-
-
-def batch_samples(g: Geometry) -> int:
-    """How many time steps to encode at once."""
-    return min(_BATCH_SAMPLES, _BATCH_CELLS // g.channels, _BATCH_CELLS * g.patch // (4 * g.width * g.copies))
-
-
-def padded_batches(series: Collection, network: PMT) -> Iterator[tuple[np.ndarray, Tensor, Tensor]]:
-    """Yield rows, their raw values on the network's device, and their lengths, in batches of bounded memory."""
-    device = network.cls.device
-    for rows in series.batches(batch_samples(network.geometry)):
-        yield rows, torch.from_numpy(series.batch(rows)).to(device), torch.from_numpy(series.lengths[rows]).to(device)
 
 
 class Featurizer(nn.Module):
@@ -71,12 +57,14 @@ class Featurizer(nn.Module):
             "profile": profile(x, lengths, self.span),
         }
 
-    @torch.inference_mode()
     def forward(self, series: Collection) -> np.ndarray:
         features = np.empty((len(series), len(self.mean)), np.float32)
-        for rows, raw, lengths in padded_batches(series, self.network):
+
+        def fill(rows: np.ndarray, raw: Tensor, lengths: Tensor) -> None:
             joined = torch.cat(list(self.parts(raw, lengths).values()), 1)
             features[rows] = joined.sub_(self.mean).mul_(self.scale).cpu().numpy()
+
+        for_batches(fill, series, self.network)
         return features
 
     def standardise(self, pool: Collection, rng: np.random.Generator) -> None:

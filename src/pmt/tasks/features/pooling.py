@@ -8,11 +8,10 @@ from pmt.nn import Geometry, Output
 TRENDS = 4  # a mean, and three cosines over the series' length that say where in it something happens
 
 
-def trend_weights(counted: Tensor, lengths: Tensor) -> Tensor:
-    """Weights [B, TRENDS, L] that pool the rows where `counted` [B, L] is 1. The first are those of the mean."""
-    places = (torch.arange(counted.shape[1], device=counted.device) + 0.5) / lengths[:, None]
-    waves = torch.cos(torch.pi * torch.arange(TRENDS, device=counted.device)[:, None] * places[:, None])
-    return waves * (counted / counted.sum(1, keepdim=True).clamp(min=1))[:, None]
+def waves(rows: int, lengths: Tensor) -> Tensor:
+    """The cosines [B, TRENDS, rows] over series that are `lengths` [B] rows long. The first is all ones."""
+    places = (torch.arange(rows, device=lengths.device) + 0.5) / lengths[:, None]
+    return torch.cos(torch.pi * torch.arange(TRENDS, device=lengths.device)[:, None] * places[:, None])
 
 
 def row_counts(geometry: Geometry, lengths: list[int]) -> tuple[list[int], list[int]]:
@@ -27,7 +26,7 @@ def pool_outputs(output: Output, geometry: Geometry, lengths: list[int]) -> dict
     tokens, windows = (torch.tensor(counts, device=device) for counts in row_counts(geometry, lengths))
     real_tokens = torch.arange(output.tokens.shape[1], device=device) < tokens[:, None]
     real_windows = torch.arange(output.memory.shape[1], device=device) < windows[:, None]
-    trends = trend_weights(real_tokens.float(), tokens) @ output.tokens
+    trends = (waves(output.tokens.shape[1], tokens) * (real_tokens / tokens[:, None])[:, None]) @ output.tokens
     return {
         "summary": output.summary,
         "token mean": trends[:, 0],

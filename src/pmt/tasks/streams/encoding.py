@@ -9,7 +9,7 @@ import torch
 
 from pmt.nn import Output
 from pmt.nn.layers import State
-from pmt.tasks.features.featurizer import batch_samples
+from pmt.tasks.features.batches import batch_samples
 from pmt.tasks.streams.chunks import ChunkStream
 
 
@@ -39,7 +39,7 @@ class EncoderStream(ChunkStream):
         """Take any number of samples. A chunk that is refused changes nothing."""
         x, pushed = self._with_held(chunk)
         hop, state, outputs = self._network.hop, self._carried, []
-        most = max(1, batch_samples(self._network.geometry) // (len(x) * hop))
+        most = max(1, batch_samples(self._network) // (len(x) * hop))
         while True:
             lead = self._network.lag if state is None else 0
             hops = min((x.shape[-1] - lead) // hop, most)
