@@ -18,7 +18,7 @@ def bumped(x, axis, index):
 
 
 def test_the_mask():
-    scan = random_network(small(window=5, stride=5)).blocks[0].scan
+    scan = random_network(small(window=5, stride=5)).backbone.blocks[0].scan
     tokens, slots, carry = (torch.randn(*shape, 8, dtype=torch.float64) for shape in [(1, 5), (1, 1, 2), (1, 2)])
 
     def reached(*inputs):
@@ -37,7 +37,7 @@ def test_the_mask():
         ({"window": 4, "stride": 4, "blocks": 3}, 0),
         ({"window": 6, "stride": 2, "blocks": 1}, 3),  # a position and the W − S − 1 after it are in the carry
         ({"window": 7, "stride": 3, "blocks": 1}, 3),
-        ({"window": 6, "stride": 6, "blocks": 2, "shifted": True}, 2),
+        ({"window": 6, "stride": 6, "blocks": 2, "backbone": "spma"}, 2),
     ],
 )
 def test_look_ahead_is_bounded(sizes, ahead):

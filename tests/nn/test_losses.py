@@ -6,11 +6,15 @@ from hypothesis import strategies as st
 
 from pmt.nn import Pairing, hgcl, icl, pcl
 from pmt.nn.losses.hgcl import any_in_window
-from pmt.nn.losses.negatives import draw_negatives
+from pmt.nn.losses.negatives import pick_negatives
 from tests.networks import assert_same_with_gradients
 from tests.reference import losses as reference
 
 lengths = st.lists(st.integers(1, 12), min_size=2, max_size=4)
+
+
+def draw_negatives(valid, count):
+    return pick_negatives(valid, torch.rand(count, generator=torch.Generator().manual_seed(count), dtype=torch.float64))
 
 
 def rows_and_pairing(lengths, shift, *trailing):
@@ -62,4 +66,4 @@ def test_rows_pair_with_the_same_place_in_the_other_view():
 
 def test_padding_is_never_a_negative():
     valid = torch.tensor([[True, False, False], [True, True, False]])
-    assert set(draw_negatives(valid, 200, torch.Generator().manual_seed(0)).tolist()) == {0, 3, 4}
+    assert set(draw_negatives(valid, 200).tolist()) == {0, 3, 4}

@@ -21,7 +21,7 @@ def real_rows(geometry, lengths, tokens, memory, summary):
 @example(small(window=7, stride=3), [30, 11], 0.3)  # S does not divide W; padding; missing values
 @example(small(window=7, stride=2), [3], 0.0)  # shorter than a window
 @example(small(window=4, stride=2, slots=1), [70, 9], 0.0)  # one slot; several blocks of local attention
-@example(small(window=5, stride=5, shifted=True, blocks=4), [23, 10, 1], 0.3)
+@example(small(window=5, stride=5, backbone="spma", blocks=4), [23, 10, 1], 0.3)
 def test_outputs_and_gradients_equal_the_literal_method(geometry, lengths, missing):
     network = random_network(geometry)
     x, lengths = random_series(geometry.channels, lengths, missing)

@@ -15,6 +15,8 @@ def mlp(module, x):
 
 
 def gate(module, kept, other):
+    if module is None:
+        return kept
     share = torch.sigmoid(kept @ module.weight + module.bias)
     return share * kept + (1 - share) * other
 
@@ -74,17 +76,21 @@ def aggregate(module, windows, window_counts, count):
     copies = windows.flatten(1, 2).index_select(1, index.flatten()).unflatten(1, index.shape)
     number = present.sum(-1, keepdim=True).clamp(min=1).to(copies)
     mean = (copies * present[..., None]).sum(2) / number
+    if g.without == "aggregator":
+        return mean
     query = module.query(mean).unflatten(-1, (g.heads, 1, -1))
     keys, values = module.key_value(copies).unflatten(-1, (2, g.heads, -1)).permute(3, 0, 1, 4, 2, 5)
     mask = torch.where(present[:, :, None, None], module.rank_bias.T[:, None], -1e30)
     attended = F.scaled_dot_product_attention(*(x.flatten(0, 1) for x in (query, keys, values, mask)))
-    return mean + torch.sigmoid(module.gate) * norm(module.out(attended.reshape(mean.shape)) / number.sqrt())
+    share = 1 if g.without == "aggregator_gate" else torch.sigmoid(module.gate)
+    return mean + share * norm(module.out(attended.reshape(mean.shape)) / number.sqrt())
 
 
 def block_forward(block, shifted, tokens, origin, below, valid, window_counts):
     g, (batch, count) = block.geometry, valid.shape
     n, shift = int(window_counts.max()), g.window // 2 if shifted else 0
     gated = tokens if below is None else gate(block.token_gate, tokens, origin)
+    frozen = origin * valid[..., None] if block.traced else None
     gated, valid = F.pad(gated, (0, 0, shift, 2 * g.window)), F.pad(valid, (shift, 2 * g.window))
     reset, carry = block.reset.expand(batch, -1, -1), block.start.expand(batch, -1, -1)
     memories, outputs = [], []
@@ -96,8 +102,12 @@ def block_forward(block, shifted, tokens, origin, below, valid, window_counts):
         if below is not None:
             slots = gate(block.memory_gate, slots, reset)
         rows = slice(w * g.stride, w * g.stride + g.window)
-        carry, output = window_layer(block.scan, carry, slots, gated[:, rows], valid[:, rows])
-        memories.append(carry)
+        memory, output = window_layer(block.scan, carry, slots, gated[:, rows], valid[:, rows])
+        if t := block.traced:
+            inflow = frozen[:, rows, None, -t:].sum(1) / g.window
+            memory = torch.cat([memory[..., :-t], 0.9 * carry[..., -t:] + 0.1 * inflow], -1)
+        carry = carry if g.without == "carry" else memory
+        memories.append(memory)
         outputs.append(output)
     if g.stride == g.window:
         merged = torch.cat(outputs, 1)[:, shift : shift + count]
@@ -124,7 +134,7 @@ def forward(network, x, lengths):
     window_counts = torch.tensor([1 + math.ceil(max(k - g.window, 0) / g.stride) for k in token_counts.tolist()])
     tokens = origin = network.tokenizer(x, {}, final=True)[0]
     valid, memory = torch.arange(tokens.shape[1]) < token_counts[:, None], None
-    for i, block in enumerate(network.blocks):
+    for i, block in enumerate(network.backbone.blocks):
         tokens, memory = block_forward(block, g.shifted and i % 2 == 1, tokens, origin, memory, valid, window_counts)
     rows = torch.cat([network.cls.expand(len(x), 1, -1), tokens], 1)
     for layer in network.readout:

@@ -69,7 +69,7 @@ def test_units_do_not_change_the_features():
     np.testing.assert_allclose(plain, other, atol=1e-3)
 
 
-@pytest.mark.parametrize("sizes", [{}, {"window": 5, "stride": 2}, {"shifted": True}, {"tokenizer": "conv"}])
+@pytest.mark.parametrize("sizes", [{}, {"window": 5, "stride": 2}, {"backbone": "spma"}, {"tokenizer": "conv"}])
 def test_a_series_does_not_depend_on_batch_mates_or_padding(sizes):
     X, y = waves()
     X = with_gaps(X)

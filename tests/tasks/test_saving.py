@@ -21,7 +21,7 @@ def saved(tmp_path):
 @pytest.mark.parametrize(
     ("fit", "method"),
     [
-        (lambda: PMTEncoder(**QUICK, shifted=True).fit(X), "transform"),
+        (lambda: PMTEncoder(**QUICK, backbone="spma").fit(X), "transform"),
         (lambda: PMTClassifier(**QUICK, class_weight={0: 2.0}).fit(X, y), "predict_proba"),
         (lambda: PMTClassifier(**QUICK).fit(X, np.array(["007", "Küche"])[y]), "predict"),
         (lambda: PMTClassifier(**QUICK, random_state=np.random.default_rng(0)).fit(X, y > 0), "predict"),

@@ -17,7 +17,7 @@ KINDS = {
     "auto": QUICK,
     "large": {"preset": "large", "max_steps": 0},
     "paper": {"preset": "paper", "max_steps": 0, "blocks": 3},
-    "shifted": QUICK | {"shifted": True, "blocks": 3},
+    "shifted": QUICK | {"backbone": "spma", "blocks": 3},
     "overlap": QUICK | {"window": 5, "stride": 2, "causal": True},
 }
 

@@ -4,13 +4,13 @@ import torch
 from pmt.nn import PMT
 from pmt.training.muon import orthogonalise
 from pmt.training.recipe import choose_recipe
-from pmt.training.views import ViewSettings, draw_views
+from pmt.training.views import ViewSettings, draw_chance, make_views
 
 
 def views_of_a_ramp(settings):
     ramp = torch.arange(40.0).repeat(2, 1, 1)
     ramp[1, :, 20:] = torch.nan
-    return draw_views(ramp, torch.tensor([40, 20]), settings, torch.Generator().manual_seed(0))
+    return make_views(ramp, torch.tensor([40, 20]), settings, draw_chance(ramp.shape, settings, torch.Generator().manual_seed(0)))
 
 
 def test_a_view_shows_the_places_that_it_reports():

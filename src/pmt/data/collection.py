@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,10 @@ class Collection:
     @property
     def channels(self) -> int:
         return self.series[0].shape[0]
+
+    @cached_property
+    def longest(self) -> int:
+        return int(self.lengths.max())
 
     def batch(self, rows: np.ndarray) -> np.ndarray:
         """These series as float64 (rows, channels, longest), padded with NaN."""

@@ -1,5 +1,6 @@
 """The model and its losses as plain PyTorch: tensors in, tensors out."""
 
+from pmt.nn.backbones import BACKBONES, Backbone
 from pmt.nn.geometry import Geometry
 from pmt.nn.losses.hgcl import hgcl
 from pmt.nn.losses.icl import icl
@@ -8,4 +9,4 @@ from pmt.nn.losses.pairing import Pairing
 from pmt.nn.losses.pcl import pcl
 from pmt.nn.network import PMT, Output
 
-__all__ = ["PMT", "Geometry", "LossSettings", "Objective", "Output", "Pairing", "hgcl", "icl", "pcl"]
+__all__ = ["BACKBONES", "PMT", "Backbone", "Geometry", "LossSettings", "Objective", "Output", "Pairing", "hgcl", "icl", "pcl"]

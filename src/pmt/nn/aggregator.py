@@ -25,12 +25,15 @@ class OverlapAggregator(nn.Module):
         weights = self.by_rank(present, start, count)
         copies = torch.stack(weights).sum(0).clamp(min=1)
         mean = torch.stack(self.by_rank(windows * present, start, count)).sum(0) / copies
+        if self.geometry.without == "aggregator":
+            return mean
         query = self.query(mean).unflatten(-1, heads)
         keys, values = torch.stack(self.by_rank(self.key_value(windows), start, count)).chunk(2, -1)
         scores = (query * keys.unflatten(-1, heads)).sum(-1) * query.shape[-1] ** -0.5  # [R, B, count, H]
         scores = scores + self.rank_bias[:, None, None] + key_bias(torch.stack(weights) > 0)
         attended = (scores.softmax(0)[..., None] * values.unflatten(-1, heads)).sum(0).flatten(-2)
-        return mean + torch.sigmoid(self.gate).to(mean.dtype) * rms_norm(self.out(attended) * copies.rsqrt())
+        update = rms_norm(self.out(attended) * copies.rsqrt())
+        return mean + (update if self.geometry.without == "aggregator_gate" else self.gate.sigmoid().to(mean.dtype) * update)
 
     def by_rank(self, windows: Tensor, start: int, count: int) -> list[Tensor]:
         """Line the copies up by position. Rank r holds rows r·S to (r + 1)·S of each window, and zeros elsewhere."""

@@ -21,14 +21,16 @@ class Flow(NamedTuple):
 
 
 class Block(nn.Module):
-    def __init__(self, geometry: Geometry, first: bool) -> None:
+    def __init__(self, geometry: Geometry, depth: int) -> None:
         super().__init__()
         self.geometry = geometry
-        self.start = nn.Parameter(torch.randn(geometry.slots, geometry.width))
+        self.traced = geometry.traced if depth == geometry.blocks - 1 else 0
+        start = torch.randn(geometry.slots, geometry.width - self.traced)
+        self.start = nn.Parameter(nn.functional.pad(start, (0, self.traced)))
         # Small, or it would outweigh what the slots read, and the memory would start out the same for every series.
         self.reset = nn.Parameter(0.05 * torch.randn(geometry.slots, geometry.width))
-        self.memory_gate = None if first else Gate(geometry.width)
-        self.token_gate = None if first else Gate(geometry.width)
+        self.memory_gate = Gate(geometry.width) if depth and geometry.without != "memory_gate" else None
+        self.token_gate = Gate(geometry.width) if depth and geometry.without != "token_gate" else None
         self.scan = WindowScan(geometry)
         self.mlp = FeedForward(geometry)
 
@@ -36,7 +38,20 @@ class Block(nn.Module):
         return flow.tokens if self.token_gate is None else self.token_gate(flow.tokens, flow.origin)
 
     def first_carry(self, flow: Flow, state: State) -> Tensor:
-        return state["carry"] if state else self.start.to(flow.tokens.dtype).expand(flow.tokens.shape[0], -1, -1)
+        if state and self.geometry.without != "carry":
+            return state["carry"]
+        return self.start.to(flow.tokens.dtype).expand(flow.tokens.shape[0], -1, -1)
+
+    def gated_slots(self, below: Tensor) -> Tensor:
+        return below if self.memory_gate is None else self.memory_gate(below, self.reset)
+
+    def inflow(self, flow: Flow, windows: int) -> Tensor | None:
+        """What each window adds to the trace: its mean of the tokenizer's frozen features."""
+        if not self.traced:
+            return None
+        frozen = flow.origin[..., -self.traced :]
+        frozen = frozen if flow.valid is None else frozen * flow.valid[..., None]
+        return frame(self.padded(frozen, None, windows)[0], self.geometry.window, self.geometry.stride).mean(2)
 
     def padded(self, tokens: Tensor, valid: Tensor | None, windows: int) -> tuple[Tensor, Tensor | None]:
         """Cut or pad the tokens to whole windows."""
@@ -50,8 +65,8 @@ class Block(nn.Module):
 class MemoryBlock(Block):
     """Windows of W tokens at stride S from the series' first token."""
 
-    def __init__(self, geometry: Geometry, first: bool) -> None:
-        super().__init__(geometry, first)
+    def __init__(self, geometry: Geometry, depth: int) -> None:
+        super().__init__(geometry, depth)
         self.aggregator = OverlapAggregator(geometry) if geometry.copies > 1 else None
 
     def forward(self, flow: Flow, state: State, final: bool) -> tuple[Flow, State]:
@@ -65,11 +80,12 @@ class MemoryBlock(Block):
         n = g.window_count(count) if final else (count - g.window) // g.stride + 1
         done = count if final else n * g.stride
 
-        slots = self.reset.to(flow.tokens.dtype).expand(batch, n, -1, -1)
-        if self.memory_gate is not None and flow.memory is not None:
-            slots = self.memory_gate(flow.memory[:, :n], self.reset)
+        if flow.memory is None:
+            slots = self.reset.to(flow.tokens.dtype).expand(batch, n, -1, -1)
+        else:
+            slots = self.gated_slots(flow.memory[:, :n])
         tokens, valid = self.padded(self.gated_tokens(flow), flow.valid, n)
-        windows, memory = self.scan(tokens, slots, self.first_carry(flow, state), valid)
+        windows, memory = self.scan(tokens, slots, self.first_carry(flow, state), valid, self.inflow(flow, n))
         new_state = {"carry": memory[:, -1]}
 
         if self.aggregator is None:
@@ -99,18 +115,18 @@ class ShiftedBlock(Block):
     The tokens past it are causal rows of window w + 1, and are final at once: the shift adds no delay to a stream.
     """
 
-    def __init__(self, geometry: Geometry) -> None:
-        super().__init__(geometry, first=False)
+    def __init__(self, geometry: Geometry, depth: int) -> None:
+        super().__init__(geometry, depth)
         self.blend = nn.Parameter(torch.zeros(geometry.width))
 
     def forward(self, flow: Flow, state: State, final: bool) -> tuple[Flow, State]:
-        assert flow.memory is not None and self.memory_gate is not None
+        assert flow.memory is not None
         shift, (batch, count) = self.geometry.window // 2, flow.tokens.shape[:2]
         n = flow.memory.shape[1]
         before = state["below"] if state else self.reset.to(flow.tokens.dtype).expand(batch, 1, -1, -1)
         below = torch.cat([before, flow.memory, flow.memory[:, -1:]], 1)  # the last one only fills window N's slots
         straddled = torch.lerp(below[:, :-1], below[:, 1:], torch.sigmoid(self.blend).to(below.dtype))
-        slots = self.memory_gate(straddled, self.reset)
+        slots = self.gated_slots(straddled)
 
         tokens, valid = self.gated_tokens(flow), flow.valid
         if state:
@@ -118,7 +134,7 @@ class ShiftedBlock(Block):
         else:
             tokens, valid = pad_rows(tokens, shift, 0), pad_rows(_or_all(valid, tokens), shift, 0)
         padded, valid = self.padded(tokens, valid, n + 1)
-        windows, memory = self.scan(padded, slots, self.first_carry(flow, state), valid)
+        windows, memory = self.scan(padded, slots, self.first_carry(flow, state), valid, self.inflow(flow, n + 1))
         merged = windows.flatten(1, 2)[:, shift : shift + count]
         new_state = {"carry": memory[:, n - 1], "tokens": tokens[:, -shift:], "below": flow.memory[:, -1:]}
         return Flow(self.mlp(flow.tokens + merged), flow.origin, memory[:, :n], flow.valid), new_state

@@ -88,6 +88,18 @@ def attend(scores: Tensor, values: Tensor) -> Tensor:
     return scores.softmax(-1).to(values.dtype) @ values
 
 
+def rotary(rows: int, size: int, base: float, device: torch.device | None = None) -> Tensor:
+    """The cosines and signed sines [2, rows, size] that `rotate` takes."""
+    half = torch.arange(size // 2, device=device)
+    angles = torch.outer(torch.arange(rows, device=device), base ** (-half / len(half)))
+    return torch.stack([torch.cat([angles.cos(), angles.cos()], -1), torch.cat([-angles.sin(), angles.sin()], -1)])
+
+
+def rotate(x: Tensor, turns: Tensor) -> Tensor:
+    cos, sin = turns.to(x.dtype).unbind()
+    return torch.addcmul(x * cos, x.roll(x.shape[-1] // 2, -1), sin)
+
+
 class Gate(nn.Module):
     """Blend `kept` with `other`, per feature, by a sigmoid of what `kept` holds."""
 

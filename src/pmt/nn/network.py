@@ -5,7 +5,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from pmt.nn.block import Flow, MemoryBlock, ShiftedBlock
+from pmt.errors import InputError
+from pmt.nn.backbones import BACKBONES
+from pmt.nn.block import Flow
 from pmt.nn.geometry import Geometry
 from pmt.nn.layers import State, rms_norm
 from pmt.nn.readout import ReadoutLayer
@@ -15,7 +17,7 @@ from pmt.nn.tokenizer import TOKENIZERS
 
 class Output(NamedTuple):
     tokens: Tensor  # [B, K, D]
-    memory: Tensor  # [B, N, M, D]
+    memory: Tensor  # [B, N, M, D]; N is 0 if the backbone has no memory
     summary: Tensor | None  # [B, D]; None in a stream
     state: list[State]
 
@@ -25,13 +27,15 @@ class PMT(nn.Module):
 
     def __init__(self, geometry: Geometry) -> None:
         super().__init__()
+        if geometry.backbone not in BACKBONES:
+            raise InputError(
+                f"backbone is {geometry.backbone!r}; expected one of {', '.join(map(repr, BACKBONES))}. Add your own "
+                "to pmt.nn.BACKBONES before fitting or loading."
+            )
         self.geometry = geometry
         self.scaler = Scaler(geometry.channels)
         self.tokenizer = TOKENIZERS[geometry.tokenizer](geometry)
-        self.blocks = nn.ModuleList(
-            ShiftedBlock(geometry) if geometry.shifted and i % 2 else MemoryBlock(geometry, first=i == 0)
-            for i in range(geometry.blocks)
-        )
+        self.backbone = BACKBONES[geometry.backbone](geometry)
         self.cls = nn.Parameter(0.02 * torch.randn(1, geometry.width))
         self.readout = nn.ModuleList(ReadoutLayer(geometry) for _ in range(geometry.readout_layers))
 
@@ -43,6 +47,7 @@ class PMT(nn.Module):
     @property
     def lag(self) -> int:
         """Samples past a hop's end that must arrive before its tokens are final."""
+        self.geometry.require_memory("A stream")
         return self.geometry.blocks * (self.geometry.copies - 1) * self.hop + self.tokenizer.context[1]
 
     def forward(
@@ -54,24 +59,58 @@ class PMT(nn.Module):
         To stream, pass `final=False` with `lag` samples and a whole number of hops, then whole hops with the
         last call's `state`, then the rest with `final=True`.
         """
-        states = iter(state or [{}] * (1 + len(self.blocks) + len(self.readout)))
-        tokens, kept = self.tokenizer(x, next(states), final)
-        new_state = [kept]
-        if not tokens.shape[1] and self.geometry.copies == 1:  # a stream that ended with its last window
-            return Output(tokens, tokens[:, :, None].expand(-1, -1, self.geometry.slots, -1), None, new_state)
-        valid = None
-        if lengths is not None:
-            valid = torch.arange(tokens.shape[1], device=x.device) * self.geometry.patch < lengths[:, None]
-
-        flow = Flow(tokens, tokens, None, valid)
-        for block in self.blocks:
-            flow, kept = block(flow, next(states), final)
-            new_state.append(kept)
-
-        tokens = flow.tokens
-        summary = self.cls.to(tokens.dtype).expand(x.shape[0], 1, -1) if final and state is None else None
+        tokens, memory, valid, new_state = self._below_readout(x, lengths, state, final)
+        if not tokens.shape[1]:
+            return Output(tokens, memory, None, new_state)
+        summary = self._first_summary(tokens) if final and state is None else None
         for layer in self.readout:
-            tokens, summary, kept = layer(tokens, summary, valid, next(states))
+            normed = rms_norm(tokens)
+            if summary is not None:
+                summary = layer.summarise(summary, normed, valid)
+            tokens, kept = layer(tokens, normed, state[len(new_state)] if state else {})
             new_state.append(kept)
-        assert flow.memory is not None
-        return Output(rms_norm(tokens), flow.memory, None if summary is None else rms_norm(summary[:, 0]), new_state)
+        return Output(rms_norm(tokens), memory, None if summary is None else rms_norm(summary[:, 0]), new_state)
+
+    @torch.no_grad()
+    def in_pieces(self, x: Tensor, samples: int) -> Output:
+        """`forward` for series of one length, about `samples` at a time, in little more memory than its result."""
+        size = max(1, samples // self.hop) * self.hop
+        if not self.geometry.has_memory or x.shape[-1] <= self.lag + size:
+            return self(x)
+        starts = [0, *range(self.lag + size, x.shape[-1], size)]
+        pieces, memories, state = [], [], None
+        for start, end in zip(starts, [*starts[1:], None], strict=True):
+            tokens, memory, _, state = self._below_readout(x[..., start:end], None, state, end is None)
+            pieces.append(tokens)
+            memories.append(memory)
+        # The summary needs all of one layer's tokens before it can go on, so the readout goes layer by layer.
+        summary = self._first_summary(pieces[0])
+        for layer in self.readout:
+            normed = pieces[0].new_empty(len(x), sum(piece.shape[1] for piece in pieces), self.geometry.width)
+            kept: State = {}
+            for i, rows in enumerate(normed.split([piece.shape[1] for piece in pieces], 1)):
+                pieces[i], kept = layer(pieces[i], rows.copy_(rms_norm(pieces[i])), kept)
+            summary = layer.summarise(summary, normed, None)
+        tokens = torch.cat(pieces, 1, out=normed)
+        for rows in tokens.split(pieces[0].shape[1], 1):
+            rows.copy_(rms_norm(rows))
+        return Output(tokens, torch.cat(memories, 1), rms_norm(summary[:, 0]), [])
+
+    def _first_summary(self, tokens: Tensor) -> Tensor:
+        return self.cls.to(tokens.dtype).expand(tokens.shape[0], 1, -1)
+
+    def _below_readout(
+        self, x: Tensor, lengths: Tensor | None, state: list[State] | None, final: bool
+    ) -> tuple[Tensor, Tensor, Tensor | None, list[State]]:
+        """The backbone's tokens and memory, which tokens are not padding, and the state so far."""
+        g = self.geometry
+        state = state or [{}] * (1 + g.blocks)
+        tokens, kept = self.tokenizer(x, state[0], final)
+        flow, new_state = Flow(tokens, tokens, None, None), [kept]
+        if lengths is not None:
+            flow = flow._replace(valid=torch.arange(tokens.shape[1], device=x.device) * g.patch < lengths[:, None])
+        if tokens.shape[1] or g.copies > 1:  # or else a stream ended with its last window
+            flow, blocks = self.backbone.advance(flow, state[1 : 1 + g.blocks], final)
+            new_state += blocks
+        memory = tokens.new_zeros(x.shape[0], 0, g.slots, g.width) if flow.memory is None else flow.memory
+        return flow.tokens, memory, flow.valid, new_state

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from pmt.nn.geometry import Geometry
-from pmt.nn.layers import State, TransformerLayer, attend, by_head, frame, key_bias, pad_rows
+from pmt.nn.layers import State, TransformerLayer, attend, by_head, frame, key_bias, pad_rows, rms_norm
 
 _ROWS = 32  # queries in one block of the local attention
 
@@ -21,14 +21,10 @@ class ReadoutLayer(TransformerLayer):
         self.register_buffer("distance", distance.clamp(0, geometry.neighbours), persistent=False)
         self.register_buffer("outside", key_bias(self.distance == distance), persistent=False)
 
-    def forward(
-        self, tokens: Tensor, summary: Tensor | None, valid: Tensor | None, state: State
-    ) -> tuple[Tensor, Tensor | None, State]:
-        """Map tokens [B, K, D] and the summary [B, 1, D], which a stream does not have, to this layer's."""
+    def forward(self, tokens: Tensor, normed: Tensor, state: State) -> tuple[Tensor, State]:
+        """Map tokens [B, K, D], given also after `rms_norm`, to this layer's."""
         back, count = self.geometry.neighbours, tokens.shape[1]
-        projected = self.project(tokens)
-        if summary is not None:
-            summary = self.summarise(summary, projected, valid)
+        projected = self.qkv(normed).unflatten(-1, (3, self.geometry.heads, -1))
         known = torch.ones_like(tokens[..., 0], dtype=torch.bool)
         if state:
             projected, known = torch.cat([state["projected"], projected], 1), torch.cat([state["known"], known], 1)
@@ -43,7 +39,7 @@ class ReadoutLayer(TransformerLayer):
         unknown = key_bias(frame(pad_rows(known, 0, spare), back + rows, rows))[:, :, None, None]
         scores = torch.add(self.band(rows) + unknown, query[..., back:, :] @ keys.mT, alpha=self.scale)
         attended = attend(scores, values)  # [B, blocks, H, rows, d]
-        return self.finish(tokens, attended.transpose(1, 2).flatten(2, 3)[:, :, :count]), summary, new_state
+        return self.finish(tokens, attended.transpose(1, 2).flatten(2, 3)[:, :, :count]), new_state
 
     def band(self, rows: int) -> Tensor:
         """The bias [H, rows, neighbours + rows] of a block's queries to the keys from `neighbours` before it on."""
@@ -51,10 +47,14 @@ class ReadoutLayer(TransformerLayer):
         bias = self.distance_bias.index_select(1, self.distance[:rows, :keys].flatten())
         return bias.view(-1, rows, keys) + self.outside[:rows, :keys]
 
-    def summarise(self, summary: Tensor, projected: Tensor, valid: Tensor | None) -> Tensor:
-        own = self.project(summary)
-        _, keys, values = (x.transpose(1, 2) for x in torch.cat([own, projected], 1).unbind(2))
-        scores = own[:, :, 0].transpose(1, 2) @ keys.mT * self.scale
-        if valid is not None:
-            scores = scores + pad_rows(key_bias(valid), 1, 0)[:, None, None]
-        return self.finish(summary, attend(scores, values))
+    def summarise(self, summary: Tensor, normed: Tensor, valid: Tensor | None) -> Tensor:
+        """Let the summary [B, 1, D] read itself and the tokens. There is one query, so it is cheaper to carry that
+        back through the keys' weights, and its mix of rows on through the values', than to project every row."""
+        own = rms_norm(summary)
+        to_query, to_keys, to_values = self.qkv.weight.unflatten(0, (3, self.geometry.heads, -1)).unbind()
+        probe = (own.transpose(0, 1) @ to_query.mT @ to_keys * self.scale).transpose(0, 1)  # [B, H, D]
+        scores = probe @ normed.mT
+        scores = scores if valid is None else scores + key_bias(valid)[:, None]
+        weights = torch.cat([(probe * own).sum(-1, keepdim=True), scores], -1).softmax(-1).to(probe.dtype)
+        mixed = torch.addcmul(weights[..., 1:] @ normed, weights[..., :1], own)
+        return self.finish(summary, (mixed.transpose(0, 1) @ to_values.mT).transpose(0, 1)[:, :, None])

@@ -15,11 +15,14 @@ class Tokenizer(nn.Module):
     def __init__(self, geometry: Geometry, features: int) -> None:
         super().__init__()
         self.geometry = geometry
-        self.project = Linear(features, geometry.width)
+        self.project = Linear(features, geometry.width - geometry.traced)
 
-    def features(self, x: Tensor) -> Tensor:
-        """Map [B, C, before + K·patch + after] to [B, K, features]."""
+    def tokens(self, x: Tensor) -> Tensor:
+        """Map [B, C, before + K·patch + after] to [B, K, D]."""
         raise NotImplementedError
+
+    def finish(self, features: Tensor) -> Tensor:
+        return self.project(nn.functional.gelu(rms_norm(features)))
 
     def calibrate(self, x: Tensor) -> None:
         """Fit what is not trained to a sample [B, C, T] of the standardised training series."""
@@ -36,8 +39,7 @@ class Tokenizer(nn.Module):
         used = (x.shape[-1] - before - after) // patch * patch
         if not used:
             return x.new_zeros(x.shape[0], 0, self.geometry.width), {"samples": x}
-        features = self.features(x[..., : before + used + after])
-        return self.project(nn.functional.gelu(rms_norm(features))), {"samples": x[..., used:]}
+        return self.tokens(x[..., : before + used + after]), {"samples": x[..., used:]}
 
 
 class ConvTokenizer(Tokenizer):
@@ -50,12 +52,18 @@ class ConvTokenizer(Tokenizer):
         self.context = (overhang - after + 1, after)
         self.conv = nn.Conv1d(geometry.channels, geometry.filters, geometry.kernel, geometry.patch)
 
-    def features(self, x: Tensor) -> Tensor:
-        return self.conv(x[..., 1 + max(self.geometry.patch - self.geometry.kernel, 0) :]).mT
+    def tokens(self, x: Tensor) -> Tensor:
+        return self.finish(self.conv(x[..., 1 + max(self.geometry.patch - self.geometry.kernel, 0) :]).mT)
 
 
 class BankTokenizer(Tokenizer):
-    """A learned mix of a frozen filter bank, pooled over each patch, and of the patch's own samples."""
+    """A learned mix of a frozen filter bank, pooled over each patch, and of the patch's own samples.
+
+    The features that feed the memory's trace bypass all that is learned: some channels' levels, and the mean responses
+    of some filters. Training drops whatever did not tell its series apart, and a new kind of event is just that.
+    """
+
+    picks: Tensor
 
     def __init__(self, geometry: Geometry) -> None:
         hidden = 2 * geometry.width
@@ -64,18 +72,27 @@ class BankTokenizer(Tokenizer):
         self.context = self.bank.context
         self.from_bank = Linear(2 * self.bank.filters, hidden)
         self.from_samples = Linear(geometry.channels * geometry.patch, hidden, bias=False)
+        levels = min(geometry.channels, -(-geometry.traced // 3))
+        channels = torch.linspace(0, geometry.channels - 1, levels).long()
+        filters = torch.linspace(0, self.bank.filters - 1, geometry.traced - levels).long()
+        self.register_buffer("picks", torch.cat([channels, geometry.channels + filters]), persistent=False)
 
     def calibrate(self, x: Tensor) -> None:
         self.bank.calibrate(x)
 
-    def features(self, x: Tensor) -> Tensor:
+    def tokens(self, x: Tensor) -> Tensor:
         (before, after), patch = self.context, self.geometry.patch
         samples = x[..., before : x.shape[-1] - after]
         with torch.autocast(x.device.type, enabled=False):
             spans = (response.relu_().unflatten(1, (-1, patch)) for response in self.bank.responses(x))
-            pooled = torch.cat([part for r in spans for part in (r.sum(2) / patch, r.amax(2))], -1).add_(1).log_()
-        patches = samples.unflatten(-1, (-1, patch)).transpose(1, 2).flatten(2)
-        return self.from_bank(pooled - 1) + self.from_samples(patches)
+            means, peaks = zip(*((r.mean(2), r.amax(2)) for r in spans), strict=True)
+            pooled = torch.cat(means + peaks, -1).add_(1).log_().sub_(1)
+        patches = samples.unflatten(-1, (-1, patch)).transpose(1, 2)
+        learned = self.finish(self.from_bank(pooled) + self.from_samples(patches.flatten(2)))
+        if not self.geometry.traced:
+            return learned
+        frozen = torch.cat([patches.mean(-1), pooled], -1).index_select(-1, self.picks)
+        return torch.cat([learned, frozen.to(learned.dtype)], -1)
 
 
 TOKENIZERS = {"conv": ConvTokenizer, "bank": BankTokenizer}

@@ -39,11 +39,13 @@ class Overrides:
     heads: int | None = None
     mlp_ratio: int | None = None
     dropout: float | None = None
+    backbone: str | None = None
     blocks: int | None = None
     window: int | None = None
     stride: int | None = None
     slots: int | None = None
-    shifted: bool | None = None
+    trace: bool | None = None
+    without: str | None = None
     readout_layers: int | None = None
     neighbours: int | None = None
     icl_weight: float | None = None
@@ -61,6 +63,9 @@ class Overrides:
     magnitude_warp: float | None = None
     crop: float | None = None
     speed: float | None = None
+    gain: float | None = None
+    offset: float | None = None
+    mix: float | None = None
     mask: float | None = None
     batch_size: int | None = None
     learning_rate: float | None = None

@@ -14,7 +14,7 @@ from pmt.errors import InputError, require_whole
 from pmt.nn import PMT, Geometry
 from pmt.tasks.base import PMTEstimator, collect, parameters, training_part
 from pmt.tasks.export import export
-from pmt.tasks.features.batches import for_batches
+from pmt.tasks.features.batches import encode_batch, for_batches
 from pmt.tasks.features.featurizer import Featurizer, LazyFeatures
 from pmt.tasks.features.pooling import row_counts
 from pmt.tasks.heads.selection import choose
@@ -90,9 +90,10 @@ class PMTEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PMTEstimator
         summary = np.empty((len(series), g.width), np.float32)
 
         def fill(rows: np.ndarray, raw: torch.Tensor, lengths: torch.Tensor) -> None:
-            output = network(network.scaler(raw), lengths if np.ptp(series.lengths[rows]) else None)
+            output = encode_batch(network, network.scaler(raw), lengths)
             tokens[rows, : output.tokens.shape[1]] = output.tokens.cpu().numpy()
             memory[rows, : output.memory.shape[1]] = output.memory.cpu().numpy()
+            assert output.summary is not None
             summary[rows] = output.summary.cpu().numpy()
 
         for_batches(fill, series, network)

@@ -19,7 +19,7 @@ from pmt.tasks.forecasting.position import Position
 from pmt.tasks.forecasting.tracks import Cursor, History
 
 MAX_HORIZON = 10_000
-_CAUSAL = {"patch": 1, "causal": True, "shifted": False, "stride": None}  # what one causal pass needs
+_CAUSAL = {"patch": 1, "causal": True, "backbone": "pma", "stride": None}  # what one causal pass needs
 
 
 @parameters

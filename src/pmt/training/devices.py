@@ -6,11 +6,14 @@ from contextlib import contextmanager
 import torch
 
 from pmt.errors import InputError
+from pmt.training.ranks import current_ranks
 
 
 def pick_device(name: str) -> torch.device:
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
+    if name == "cuda" and (ranks := current_ranks()).count > 1:
+        name = f"cuda:{ranks.local}"
     kind, _, index = str(name).partition(":")
     if kind not in ("cpu", "cuda") or not (index or "0").isdecimal():
         raise InputError(f"device is {name!r}; expected 'auto', 'cpu', 'cuda' or 'cuda:N'.")

@@ -16,7 +16,7 @@ _QUINTIC = (3.4445, -4.7750, 2.0315)  # Jordan et al.'s Newton–Schulz coeffici
 
 
 class Muon(torch.optim.Optimizer):
-    def __init__(self, matrices: Iterable[Tensor], lr: float, weight_decay: float, dtype: torch.dtype) -> None:
+    def __init__(self, matrices: Iterable[Tensor], lr: Tensor, weight_decay: float, dtype: torch.dtype) -> None:
         by_shape = defaultdict(list)
         for matrix in matrices:
             by_shape[matrix.shape].append(matrix)
@@ -27,13 +27,15 @@ class Muon(torch.optim.Optimizer):
     def step(self, closure: Any = None) -> None:  # type: ignore[override]
         for group in self.param_groups:
             matrices = group["params"]
-            gradient = torch.stack([matrix.grad for matrix in matrices])
-            momentum = self.state[matrices[0]].setdefault("momentum", torch.zeros_like(gradient))
-            momentum.lerp_(gradient, 1 - _MOMENTUM)
+            gradient = torch.stack([torch.zeros_like(m) if m.grad is None else m.grad for m in matrices])
+            if not (state := self.state[matrices[0]]):
+                state["momentum"] = torch.zeros_like(gradient)
+            momentum = state["momentum"].lerp_(gradient, 1 - _MOMENTUM)
             update = orthogonalise(gradient.lerp_(momentum, _MOMENTUM).to(self.dtype))
-            rate = group["lr"] * 0.2 * max(gradient.shape[1:]) ** 0.5  # steps as large as AdamW's at the same rate
-            for matrix, change in zip(matrices, update, strict=True):
-                matrix.mul_(1 - group["lr"] * group["weight_decay"]).sub_(change, alpha=rate)
+            rate = group["lr"] * (0.2 * max(gradient.shape[1:]) ** 0.5)  # steps as large as AdamW's at the same rate
+            kept = 1 - group["lr"] * group["weight_decay"]
+            for matrix, change in zip(matrices, update.float().mul_(rate), strict=True):
+                matrix.mul_(kept).sub_(change)
 
 
 def orthogonalise(x: Tensor) -> Tensor:

@@ -8,6 +8,7 @@ from pmt.nn import Geometry, LossSettings
 from pmt.training.views import ViewSettings
 
 PRESETS = ("auto", "large", "paper")
+SENSITIVE = {"gain": 0.0, "offset": 0.0, "mix": 0.0}  # for one recording, where a change of those is news
 _TOKENS = 24  # in a typical series
 _LONGEST_SPAN = 2048  # longer series are trained on in pieces
 _STEP_SAMPLES = 64 * 640  # bounds the time and memory of a step, with the next
@@ -49,9 +50,11 @@ def choose_recipe(preset: str, channels: int, length: int, cases: int, overrides
     span = min(length, _LONGEST_SPAN, _STEP_CELLS // 8 // channels)
     recipe = _paper(channels, span, cases) if preset == "paper" else _ours(channels, span, cases, preset == "large")
 
-    overrides = dict(overrides)
+    given, overrides = overrides, dict(overrides)
     if "window" in overrides:  # keep the preset's overlap
         overrides.setdefault("stride", max(1, overrides["window"] * recipe.geometry.stride // recipe.geometry.window))
+    if overrides.get("backbone") == "spma":
+        overrides["stride"] = given.get("stride", overrides.get("window", recipe.geometry.window))
     return Recipe(*(replace(part, **_own(part, overrides)) for part in vars(recipe).values()))
 
 
@@ -60,7 +63,7 @@ def _own(part: Any, overrides: dict[str, Any]) -> dict[str, Any]:
 
 
 def _ours(channels: int, span: int, cases: int, large: bool) -> Recipe:
-    geometry = Geometry(channels, patch=-(-span // _TOKENS), kernel=max(10, span // 2), heads=2)
+    geometry = Geometry(channels, patch=-(-span // _TOKENS), kernel=max(10, span // 2), heads=2, trace=True)
     batch = max(8, min(32, _STEP_SAMPLES // span, _STEP_CELLS // (span * channels)))
     steps = 1000
     if large:
@@ -69,7 +72,7 @@ def _ours(channels: int, span: int, cases: int, large: bool) -> Recipe:
     return Recipe(
         geometry,
         LossSettings(hgcl_weight=0.25, pcl_weight=0.5, icl_temperature=0.3, pcl_temperature=0.3, pcl_negatives=256),
-        ViewSettings(noise=0.05, time_warp=0.01 * span, magnitude_warp=0.1, crop=0.5, speed=0.1, weak=False),
+        ViewSettings(0.05, 0.01 * span, 0.1, crop=0.5, speed=0.1, gain=0.3, offset=0.4, mix=0.3, weak=False),
         Schedule(steps, batch, 3e-3, "muon", span),
     )
 

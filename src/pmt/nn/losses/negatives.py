@@ -6,10 +6,9 @@ from torch import Tensor
 from pmt.nn.layers import key_bias
 
 
-def draw_negatives(valid: Tensor, count: int, generator: torch.Generator | None = None) -> Tensor:
-    """Draw `count` flat indices of the True entries of `valid` [2B, L], with replacement."""
+def pick_negatives(valid: Tensor, draws: Tensor) -> Tensor:
+    """Turn uniform `draws` from [0, 1) into flat indices of the True entries of `valid` [2B, L]."""
     seen = valid.flatten().cumsum(0)
-    draws = torch.rand(count, generator=generator, dtype=torch.float64).to(valid.device)
     return torch.searchsorted(seen, (draws * seen[-1]).long(), right=True)
 
 

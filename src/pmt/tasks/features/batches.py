@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from pmt.data.collection import Collection
-from pmt.nn import PMT
+from pmt.nn import PMT, Output
 from pmt.training.devices import full_precision
 
 _SAMPLES, _CELLS, _TOKEN_CELLS = 1 << 16, 1 << 21, 1 << 18
@@ -21,6 +21,13 @@ def batch_samples(network: PMT) -> int:
     g = network.geometry
     samples = min(_SAMPLES, _CELLS // g.channels, _TOKEN_CELLS * g.patch // (g.width * g.copies))
     return samples * (_ON_A_GPU if network.cls.is_cuda else 1)
+
+
+def encode_batch(network: PMT, x: Tensor, lengths: Tensor) -> Output:
+    """A series that is longer than a batch comes alone, and goes through in pieces."""
+    if lengths.min() < x.shape[-1]:
+        return network(x, lengths)
+    return network.in_pieces(x, batch_samples(network))
 
 
 def for_batches(work: Callable[[np.ndarray, Tensor, Tensor], None], series: Collection, network: PMT) -> None:

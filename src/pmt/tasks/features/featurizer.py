@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from pmt.data.collection import Collection
 from pmt.nn import PMT
 from pmt.tasks.features.banks import WideBanks
-from pmt.tasks.features.batches import for_batches
+from pmt.tasks.features.batches import encode_batch, for_batches
 from pmt.tasks.features.pooling import pool_outputs
 from pmt.tasks.features.profile import profile
 
@@ -50,7 +50,7 @@ class Featurizer(nn.Module):
 
     def parts(self, raw: Tensor, lengths: Tensor) -> dict[str, Tensor]:
         network, x, sizes = self.network, self.network.scaler(raw), lengths.tolist()
-        output = network(x, lengths if min(sizes) < x.shape[-1] else None)
+        output = encode_batch(network, x, lengths)
         return {
             **self.banks(raw, x, lengths, network.scaler),
             **pool_outputs(output, network.geometry, sizes),

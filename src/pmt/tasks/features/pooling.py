@@ -32,5 +32,5 @@ def pool_outputs(output: Output, geometry: Geometry, lengths: list[int]) -> dict
         "token mean": trends[:, 0],
         "token trend": trends[:, 1:].flatten(1),
         "token peak": output.tokens.masked_fill(~real_tokens[..., None], -torch.inf).amax(1),
-        "memory": (output.memory.flatten(2) * real_windows[..., None]).sum(1) / windows[:, None],
+        "memory": (output.memory.flatten(2) * real_windows[..., None]).sum(1) / windows[:, None].clamp(min=1),
     }

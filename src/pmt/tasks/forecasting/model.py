@@ -15,6 +15,7 @@ from pmt.tasks.forecasting.intervals import ErrorShape
 from pmt.tasks.forecasting.rows import Sample, features, tokens_at, unrest, unrest_floor
 from pmt.tasks.forecasting.seasons import main_period
 from pmt.tasks.forecasting.tracks import Cursor, History, Scaling, filled, smoothed
+from pmt.training.recipe import SENSITIVE
 
 _LAGS, _LONGEST_PERIOD = 672, 1440
 _SPAN = 192  # samples in a series that the encoder pretrains on
@@ -28,6 +29,7 @@ _ENCODER = {
     "window": 24,
     "batch_size": 16,
     "max_steps": 300,
+    **SENSITIVE,
 }
 _LARGE = {"filters": 128, "width": 96, "batch_size": 32, "max_steps": 1500}
 

@@ -12,6 +12,7 @@ from pmt.tasks.encoder_based import EncoderBased
 from pmt.tasks.recordings.describer import Describer, View
 from pmt.tasks.recordings.excerpts import batches, centred, spread_out
 from pmt.tasks.recordings.recording import Recording, as_recording
+from pmt.training.recipe import SENSITIVE
 
 MIN_SCALE, MAX_SCALE = 4, 8192
 _SAMPLE, _SAMPLE_CELLS = 2048, 1 << 22  # the excerpts that training and the statistics see
@@ -24,6 +25,8 @@ _SMALL = {
     "stride": 4,
     "batch_size": 32,
     "slots": 2,
+    "trace": False,
+    **SENSITIVE,
     "learning_rate": 3e-3,
 }
 

@@ -1,0 +1,84 @@
+"""Several processes, started by torchrun, that share one job."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+import torch
+import torch.distributed as dist
+from torch import Tensor
+
+_PATIENCE = timedelta(hours=24)  # ranks wait while one reads or writes; torchrun ends them all if one dies
+
+
+@dataclass(frozen=True)
+class Ranks:
+    """This process's place among them. The default is a process on its own."""
+
+    rank: int = 0
+    count: int = 1
+    local: int = 0  # on this machine
+
+    def agreed(self, value: Any) -> Any:
+        """The first rank's `value`. Every rank must call this, and waits until all have."""
+        return self.collected(value)[0]
+
+    def collected(self, value: Any) -> list[Any]:
+        values = [value] * self.count
+        if self.count > 1:
+            dist.all_gather_object(values, value)
+        return values
+
+    def own_views(self, rows: Tensor) -> Tensor:
+        """This rank's share [2b, ...] of the views [2B, ...] of the global batch."""
+        if self.count == 1:
+            return rows
+        return rows.unflatten(0, (2, -1)).tensor_split(self.count, 1)[self.rank].flatten(0, 1)
+
+    def all_views(self, own: Tensor, series: int) -> Tensor:
+        """The inverse of `own_views` for a global batch of `series`.
+
+        Every rank computes the whole loss, and passes its gradient back through its own rows only. The ranks'
+        gradients are then averaged where they should be summed, so these rows' are scaled up.
+        """
+        if self.count == 1 or not own.numel():
+            return own.new_zeros(2 * series, *own.shape[1:]) if self.count > 1 else own
+        own = own.float().unflatten(0, (2, -1))
+        own.register_hook(lambda gradient: gradient * self.count)
+        whole = own.new_zeros(2, series, *own.shape[2:])
+        parts = list(whole.tensor_split(self.count, 1))
+        parts[self.rank].copy_(own.detach())
+        dist.all_reduce(whole)  # a sum of disjoint parts gathers shares of unequal sizes too
+        parts[self.rank] = own
+        return torch.cat(parts, 1).flatten(0, 1)
+
+
+_ALONE = Ranks()
+_current: ContextVar[Ranks] = ContextVar("ranks")
+
+
+def current_ranks() -> Ranks:
+    return _current.get(_ALONE)
+
+
+@contextmanager
+def shared_job() -> Iterator[Ranks]:
+    """Under torchrun, pretraining inside this block is shared with the other ranks. Elsewhere it changes nothing."""
+    if not (dist.is_available() and dist.is_torchelastic_launched()):
+        yield _ALONE
+        return
+    backend = "cpu:gloo,cuda:nccl" if torch.cuda.is_available() and dist.is_nccl_available() else "gloo"
+    # torchrun's store outlives a restart, and still holds the addresses of the workers that died.
+    store, rank, count = next(dist.rendezvous("env://", timeout=_PATIENCE))
+    store = dist.PrefixStore(f"pmt {os.environ['TORCHELASTIC_RESTART_COUNT']}", store)
+    dist.init_process_group(backend, store=store, rank=rank, world_size=count, timeout=_PATIENCE)
+    token = _current.set(Ranks(rank, count, int(os.environ["LOCAL_RANK"])))
+    try:
+        yield current_ranks()
+    finally:
+        _current.reset(token)
+        dist.destroy_process_group()
