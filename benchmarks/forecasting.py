@@ -88,9 +88,14 @@ def yearly_cell(series):
     return results | run_ours(past, 6, lambda m, q: m.predict(quantile=q)[:, 0], truth, errors)
 
 
+def ett_start(dev):
+    """The first row that is forecast."""
+    return 8640 if dev else 11520
+
+
 def cells(data, dev):
     """Yield a set's name, a horizon, and the function and arguments that score it."""
-    start = 8640 if dev else 11520
+    start = ett_start(dev)
     for name in ("ETTh1", "ETTh2"):
         frame = read_frame(data / "forecasting" / f"{name}.csv")[: start + 2880]
         for label, columns in ((name, frame), (f"{name} OT", frame[["OT"]])):

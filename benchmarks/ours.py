@@ -1,5 +1,6 @@
 """pmt under the classification protocol. Pretrained encoders are kept beside the results, and reused."""
 
+import joblib
 import numpy as np
 
 import pmt
@@ -9,25 +10,29 @@ from pmt.tasks.heads import ClassifierHead
 
 
 def pretrained(task, **settings):
-    """The encoder of a task's training split, which the development and test runs share."""
-    folder = RESULTS / "encoders" / " ".join([task.name, *(f"{key}={value}" for key, value in settings.items())])
+    """The encoder of a task's pool."""
+    encoder = pmt.PMTEncoder(verbose=False, **settings)
+    folder = RESULTS / task.split / "encoders" / f"{task.name} {joblib.hash(repr(encoder.get_params()))[:12]}"
     if not (folder / "pmt.json").exists():
-        pmt.PMTEncoder(verbose=False, **settings).fit(task.X[: task.pool]).save(folder)
+        encoder.fit(task.X[: task.pool]).save(folder)
     return pmt.load(folder)
 
 
 def head_for(encoder):
     """The head that `PMTClassifier` fits. Using it directly encodes each series once, not once a draw."""
-    return lambda: ClassifierHead(encoder.feature_groups_["learned"].start, encoder.featurizer_.kinds)
+    return lambda: ClassifierHead.on(encoder)
 
 
 def score_groups(task, encoder, features, groups):
     """Score the head on some of the feature groups, scaled as the whole is. The trees read the last of them."""
     parts = [features[:, encoder.feature_groups_[group]] for group in groups]
     chosen = np.concatenate(parts, 1)
-    chosen /= np.sqrt(chosen[: task.pool].var(0).mean() / features[: task.pool].var(0).mean())
+    pool = np.concatenate([encoder.pool_[:, encoder.feature_groups_[group]] for group in groups], 1).astype(np.float32)
+    scale = np.sqrt(encoder.pool_.astype(np.float32).var(0).mean() / pool.var(0).mean())
     kinds = np.concatenate([encoder.featurizer_.kinds[encoder.feature_groups_[group]] for group in groups])
-    return score_cells(task, chosen, lambda: ClassifierHead(chosen.shape[1] - parts[-1].shape[1], kinds))
+    return score_cells(
+        task, chosen * scale, lambda: ClassifierHead(chosen.shape[1] - parts[-1].shape[1], kinds, pool=pool * scale)
+    )
 
 
 def auto(task):

@@ -19,9 +19,10 @@ SEEDS = range(8)
 
 @dataclass
 class Task:
-    """Rows of `X` from `pool` on are the test split; no method is fitted on them. Development has none."""
+    """Rows of `X` from `pool` on are scored; no method is fitted on them. Development on a wide set has none."""
 
     name: str
+    split: str
     X: np.ndarray
     y: np.ndarray
     pool: int
@@ -47,15 +48,17 @@ def load_task(data: Path, name: str, split: str) -> Task:
     elif name in FEW:
         groups = arrays.get("subject_train", candidates)
         candidates, scored = next(GroupShuffleSplit(1, test_size=0.3, random_state=0).split(X, groups=groups))
+        X, y, pool = X[np.append(candidates, scored)], y[np.append(candidates, scored)], len(candidates)
+        candidates, scored = np.arange(pool), np.arange(pool, len(y))
     else:
         folds = list(KFold(3, shuffle=True, random_state=0).split(X))
     if name not in FEW:
-        return Task(name, X, y, pool, candidates, {"all": folds})
+        return Task(name, split, X, y, pool, candidates, {"all": folds})
     cells = {}
     for budget, fraction in BUDGETS.items():
-        quota = max(1, round(fraction * pool / len(np.unique(y[:pool]))))
+        quota = max(1, round(fraction * len(arrays["y_train"]) / len(np.unique(y[:pool]))))
         cells[budget] = [(candidates[balanced_draw(y[candidates], quota, seed)], scored) for seed in SEEDS]
-    return Task(name, X, y, pool, candidates, cells)
+    return Task(name, split, X, y, pool, candidates, cells)
 
 
 def score(y, classes, proba):

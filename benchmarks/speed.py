@@ -5,7 +5,6 @@ python -m benchmarks.speed ../shared/data [--only PART ...]
 
 import argparse
 import multiprocessing
-import resource
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +12,7 @@ import pandas as pd
 
 import pmt
 from benchmarks.ours import head_for
-from benchmarks.timing import median_seconds, seconds
+from benchmarks.timing import median_seconds, seconds, status_gigabytes
 
 
 def load(folder, name):
@@ -32,7 +31,7 @@ def ts2vec(X):
 
 
 def peak_gigabytes():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+    return status_gigabytes("VmHWM")
 
 
 def pretraining(folder):

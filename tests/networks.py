@@ -17,7 +17,7 @@ def geometries(draw):
         channels=draw(st.integers(1, 3)), patch=draw(st.integers(1, 4)), kernel=draw(st.integers(1, 20)),
         tokenizer=draw(st.sampled_from(["bank", "conv"])), filters=8, causal=draw(st.booleans()), width=4 * heads,
         heads=heads, blocks=draw(st.integers(1, 3)), window=window,
-        stride=window if shifted else draw(st.integers(1, window)), slots=draw(st.integers(1, 3)), 
+        stride=window if shifted else draw(st.integers(1, window)), slots=draw(st.integers(1, 3)),
         backbone="spma" if shifted else "pma", trace=draw(st.booleans()), without=draw(st.sampled_from(WITHOUT)),
         readout_layers=draw(st.integers(1, 2)), neighbours=draw(st.integers(0, 5)),
     )  # fmt: skip

@@ -86,3 +86,12 @@ def test_the_bank_misses_no_sample_at_a_stride_wider_than_its_filters():
         seen[name] = [any(changed(network(x).tokens, network(bumped(x, 2, t)).tokens)) for t in range(80)]
     assert all(seen["bank"])
     assert sum(seen["conv"]) == 20
+
+
+@pytest.mark.parametrize("without", [None, "carry"])
+def test_the_trace_holds_an_early_level_until_the_carry_is_cut(without):
+    sizes = {"tokenizer": "bank", "kernel": 10, "heads": 2, "window": 4, "stride": 4, "trace": True}
+    network, x = random_network(small(**sizes, neighbours=0, without=without)), torch.zeros(2, 1, 40).double()
+    x[1, :, :4] = 3
+    plain, raised = network(x).memory[:, -1, :, -2]
+    torch.testing.assert_close(raised - plain, torch.full_like(plain, 0 if without else 3 * 0.1 * 0.9**9))

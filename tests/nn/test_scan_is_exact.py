@@ -2,6 +2,7 @@ import torch
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from pmt.nn.layers import Linear
 from tests.networks import assert_same_with_gradients, geometries, random_network, random_series, small
 from tests.reference import network as reference
 
@@ -58,3 +59,17 @@ def test_chunks_with_state_equal_the_whole(geometry, hops, rest):
     torch.testing.assert_close(torch.cat([part.tokens for part in parts], 1), whole.tokens)
     torch.testing.assert_close(torch.cat([part.memory for part in parts], 1), whole.memory)
     assert all(shape == shapes[0] for shape in shapes[:-1])
+
+
+@given(geometries(), st.integers(1, 120), st.integers(1, 30))
+def test_encoding_in_pieces_equals_encoding_at_once(geometry, length, piece):
+    network = random_network(geometry)
+    x, _ = random_series(geometry.channels, [length, length], missing=0.1)
+    torch.testing.assert_close(network.in_pieces(x, piece)[:3], network(x)[:3], atol=1e-8, rtol=1e-8)
+
+
+def test_large_products_equal_plain_ones():
+    layer, x = Linear(64, 24), torch.randn(3, 200, 64, requires_grad=True)
+    results = [layer(x), x @ layer.weight.T + layer.bias]
+    gradients = [torch.autograd.grad(result.square().sum(), [x, *layer.parameters()]) for result in results]
+    torch.testing.assert_close([results[0], *gradients[0]], [results[1], *gradients[1]], atol=1e-3, rtol=1e-4)

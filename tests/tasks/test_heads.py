@@ -116,3 +116,13 @@ def test_the_part_that_explains_the_labels_gains_weight():
     X, y = blobs(60, apart=np.repeat([0, 3], 4))
     factors = ClassifierHead(parts=np.repeat([0, 1], 4)).fit(X - X.mean(0), y).emphasis_
     assert factors[0] < 0.9 < 1 < factors[-1]
+
+
+def test_the_pool_moves_a_boundary_into_the_gap_between_clusters():
+    def accuracy(seed, with_pool):
+        X, y = blobs(1500, apart=1.5, seed=seed)
+        X, rows = X - X.mean(0), [np.flatnonzero(y == c)[i] for c in (0, 1) for i in range(2)]
+        fitted = ClassifierHead(pool=X[:500] if with_pool else None).fit(X[rows], y[rows])
+        return np.mean(ClassifierHead.from_state(fitted.to_state()).predict_proba(X[500:]).argmax(1) == y[500:])
+
+    assert np.mean([accuracy(seed, True) - accuracy(seed, False) for seed in range(6)]) > 0.003

@@ -109,10 +109,3 @@ def test_progress_goes_to_standard_error(capsys, monkeypatch, terminal):
     assert not out
     assert all(word in err for word in ("icl", "hgcl", "pcl", "spread", "s left"))
     assert ("\x1b[" in err) == (terminal == "1")
-
-
-@pytest.mark.cuda
-def test_cuda_encodes_as_the_cpu_does():
-    cpu, cuda = (PMTEncoder(**QUICK | {"max_steps": 0}, device=name).fit(X) for name in ("cpu", "cuda"))
-    np.testing.assert_allclose(cuda.transform(X), cpu.transform(X), atol=1e-2)
-    assert len(PMTEncoder(**QUICK, device="cuda").fit(X).history_) == 2

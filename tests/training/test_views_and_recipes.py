@@ -10,7 +10,9 @@ from pmt.training.views import ViewSettings, draw_chance, make_views
 def views_of_a_ramp(settings):
     ramp = torch.arange(40.0).repeat(2, 1, 1)
     ramp[1, :, 20:] = torch.nan
-    return make_views(ramp, torch.tensor([40, 20]), settings, draw_chance(ramp.shape, settings, torch.Generator().manual_seed(0)))
+    return make_views(
+        ramp, torch.tensor([40, 20]), settings, draw_chance(ramp.shape, settings, torch.Generator().manual_seed(0))
+    )
 
 
 def test_a_view_shows_the_places_that_it_reports():
@@ -65,3 +67,12 @@ def test_the_paper_preset_has_the_papers_sizes(
 def test_muon_evens_out_singular_values(shape):
     values = torch.linalg.svdvals(orthogonalise(torch.randn(shape, generator=torch.Generator().manual_seed(0)) * 1e-3))
     assert 0.6 < values.min() <= values.max() < 1.3
+
+
+def test_a_remounted_view_keeps_its_shape_and_its_padding():
+    x = views_of_a_ramp(ViewSettings(0, 0, 0, gain=0.5, offset=1.0)).x[:, 0]
+    slopes = x[:, :20].diff()
+    torch.testing.assert_close(slopes, slopes[:, :1].expand(-1, 19), atol=1e-4, rtol=1e-4)
+    assert slopes[:, 0].min() > 0
+    assert slopes[:, 0].std() > 0.1
+    assert x.isnan().sum(1).tolist() == [0, 20, 0, 20]

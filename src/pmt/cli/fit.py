@@ -30,36 +30,45 @@ def fit(
     from pmt.cli import labelling
     from pmt.cli.output import claim, new_folder, show
     from pmt.cli.running import encoder_of, estimator_settings, load_model, read_data
+    from pmt.training.ranks import shared_job
 
-    out = out or new_folder("pmt-model")
-    claim([out], force, [data, *(reading.labels or [])])
-    earlier = training.encoder and load_model(training.encoder, training.device)
-    dataset = read_data(data, reading, earlier)
-    labelling.check_series(dataset)
-    labels = labelling.training_labels(dataset, None, training.seed)
-    task = task or (
-        "encode" if pd.isna(labels).all() else "regress" if labelling.are_quantities(labels) else "classify"
-    )
-    if task != "classify" and label_fraction is not None:
-        raise InputError(f"--label-fraction draws from each class, but the task is {task!r}. Leave it out.")
-    if task == "encode" and earlier:
-        raise InputError(f"--encoder is pretrained already, and {dataset.source} has no labels to fit. Pass --labels.")
-    targets = labelling.as_quantities(labels) if task == "regress" else labels
-    if targets is None:
-        raise InputError(f"Some labels of {dataset.source} are not numbers, as --task regress needs. Correct them.")
-    if task == "classify":
-        targets = labelling.training_labels(dataset, label_fraction, training.seed)
-        labelling.check_classes(dataset, targets)
+    with shared_job() as ranks:
+        out = ranks.agreed(out or new_folder("pmt-model"))
+        claim([out], force, [data, *(reading.labels or [])])
+        earlier = training.encoder and load_model(training.encoder, training.device)
+        dataset = read_data(data, reading, earlier)
+        labelling.check_series(dataset)
+        labels = labelling.training_labels(dataset, None, training.seed)
+        task = task or (
+            "encode" if pd.isna(labels).all() else "regress" if labelling.are_quantities(labels) else "classify"
+        )
+        if task != "classify" and label_fraction is not None:
+            raise InputError(f"--label-fraction draws from each class, but the task is {task!r}. Leave it out.")
+        if task == "encode" and earlier:
+            raise InputError(
+                f"--encoder is pretrained already, and {dataset.source} has no labels to fit. Pass --labels."
+            )
+        targets = labelling.as_quantities(labels) if task == "regress" else labels
+        if targets is None:
+            raise InputError(f"Some labels of {dataset.source} are not numbers, as --task regress needs. Correct them.")
+        if task == "classify":
+            targets = labelling.training_labels(dataset, label_fraction, training.seed)
+            labelling.check_classes(dataset, targets)
 
-    train = labelling.in_training(dataset)
-    part = dataset if train.all() else dataset.take(train)
-    with estimator_settings(training, out, force) as settings:
-        if task == "encode":
-            model = pmt.PMTEncoder(**settings).fit(part)
-        else:
-            kind = pmt.PMTClassifier if task == "classify" else pmt.PMTRegressor
-            model = kind(encoder=encoder_of(earlier), **settings).fit(part, targets[train])
-        model.save(out)
-    used = 0 if task == "encode" else int(pd.notna(targets).sum())
-    facts = {"Fitted": f"{type(model).__name__} on {len(part):,} series, {used:,} of them labelled", "Model": str(out)}
-    show(facts, {"task": task, "series": len(part), "labelled": used, "model": out}, as_json)
+        train = labelling.in_training(dataset)
+        part = dataset if train.all() else dataset.take(train)
+        with estimator_settings(training, out, force) as settings:
+            if task == "encode":
+                model = pmt.PMTEncoder(**settings).fit(part)
+            else:
+                kind = pmt.PMTClassifier if task == "classify" else pmt.PMTRegressor
+                model = kind(encoder=encoder_of(earlier), **settings).fit(part, targets[train])
+            if ranks.rank:
+                return
+            model.save(out)
+        used = 0 if task == "encode" else int(pd.notna(targets).sum())
+        facts = {
+            "Fitted": f"{type(model).__name__} on {len(part):,} series, {used:,} of them labelled",
+            "Model": str(out),
+        }
+        show(facts, {"task": task, "series": len(part), "labelled": used, "model": out}, as_json)

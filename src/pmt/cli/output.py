@@ -5,12 +5,14 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
+from pyarrow.parquet import ParquetWriter
 
 from pmt.data.cells import defuse
 from pmt.errors import InputError
@@ -75,24 +77,43 @@ def claim_table(out: Path | None, force: bool, inputs: Iterable[Any], suffixes: 
     claim([out], force, inputs)
 
 
+def write_tables(frames: Iterable[pd.DataFrame], path: Path) -> int:
+    """Write frames as one table, and count its rows: Parquet, or CSV in which no text is a formula to a spreadsheet."""
+    rows = 0
+    with ExitStack() as stack:
+        for i, frame in enumerate(frames):
+            rows += len(frame)
+            if path.suffix.lower() != ".parquet":
+                _defused(frame).to_csv(path, index=False, header=not i, mode="a" if i else "w")
+                continue
+            table = pa.Table.from_pandas(frame, preserve_index=False)
+            if not i:
+                writer = stack.enter_context(ParquetWriter(path, table.schema, use_dictionary=False))
+            writer.write_table(table.cast(writer.schema))
+    return rows
+
+
 def write_table(frame: pd.DataFrame, path: Path) -> None:
-    """Parquet, or CSV in which no text is a formula to a spreadsheet."""
-    if path.suffix.lower() == ".parquet":
-        frame.to_parquet(path, index=False)
-    else:
-        _defused(frame).to_csv(path, index=False)
+    write_tables([frame], path)
+
+
+def print_tables(frames: Iterable[pd.DataFrame], as_json: bool) -> None:
+    """Print frames as one table."""
+    if as_json:
+        print(pd.concat(frames).to_json(orient="records", date_format="iso", date_unit="us"))
+        return
+    for i, frame in enumerate(frames):
+        _defused(frame).to_csv(sys.stdout, index=False, header=not i)
 
 
 def emit_table(frame: pd.DataFrame, out: Path | None, as_json: bool) -> None:
     """Write a table to `out`, or print it as CSV or JSON."""
-    if out is not None:
-        with staged(out.parent) as scratch:
-            write_table(frame, scratch / out.name)
-        show({"Wrote": f"{out} ({len(frame):,} rows)"}, {"out": out, "rows": len(frame)}, as_json)
-    elif as_json:
-        print(frame.to_json(orient="records", date_format="iso", date_unit="us"))
-    else:
-        _defused(frame).to_csv(sys.stdout, index=False)
+    if out is None:
+        print_tables([frame], as_json)
+        return
+    with staged(out.parent) as scratch:
+        write_table(frame, scratch / out.name)
+    show({"Wrote": f"{out} ({len(frame):,} rows)"}, {"out": out, "rows": len(frame)}, as_json)
 
 
 def _defused(frame: pd.DataFrame) -> pd.DataFrame:

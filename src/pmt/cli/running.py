@@ -11,6 +11,7 @@ from pmt.cli.options import Reading, Training
 from pmt.cli.output import say
 from pmt.data.dataset import Dataset
 from pmt.errors import InputError
+from pmt.training.ranks import current_ranks
 
 
 def read_data(path: Path, reading: Reading, model: Any = None) -> Dataset:
@@ -38,17 +39,19 @@ def encoder_of(model: Any) -> Any:
 def estimator_settings(training: Training, out: Path, force: bool) -> Iterator[dict[str, Any]]:
     """Keyword arguments for any estimator. Its checkpoint lies beside `out` until the block succeeds."""
     checkpoint = out.resolve().with_name(f"{out.resolve().name}.checkpoint")
-    unfinished = any(checkpoint.glob("checkpoint.*"))
+    ranks = current_ranks()
+    unfinished = ranks.agreed(any(checkpoint.glob("checkpoint.*")))
     if training.resume and not unfinished:
         raise InputError(f"--resume found no checkpoint at {checkpoint}. Pass the --out of the run that was killed.")
-    if unfinished and not training.resume:
+    if unfinished and not (training.resume or ranks.restarted) and ranks.rank == 0:
         if not force:
             raise InputError(f"{checkpoint} holds an unfinished run. Pass --resume to go on, or --force to start anew.")
         _discard(checkpoint)
     chosen = {name: getattr(training, name) for name in ("preset", "max_steps", "max_time", "device")}
     settings = {name: value for name, value in chosen.items() if value is not None}
     yield settings | {"checkpoint_dir": str(checkpoint), "random_state": training.seed, "verbose": not training.quiet}
-    _discard(checkpoint)
+    if ranks.rank == 0:
+        _discard(checkpoint)
 
 
 def _discard(checkpoint: Path) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from pmt.data.chain import Chain
 from pmt.errors import InputError
 
 MAX_CHANNELS = 1_000
@@ -18,7 +19,7 @@ _SHAPES = "expected (cases, channels, time), (cases, time), or a list of (channe
 
 @dataclass(frozen=True)
 class Collection:
-    series: np.ndarray | list[np.ndarray]  # each (channels, time), perhaps longer than its length
+    series: np.ndarray | list[np.ndarray] | Chain  # each (channels, time), perhaps longer than its length
     lengths: np.ndarray
 
     def __len__(self) -> int:
@@ -50,10 +51,10 @@ class Collection:
             yield rows
 
     def take(self, rows: np.ndarray) -> "Collection":
-        return Collection([self.series[row] for row in rows], self.lengths[rows])
+        return Collection(Chain([self.series], rows), self.lengths[rows])
 
     def join(self, other: "Collection") -> "Collection":
-        return Collection([*self.series, *other.series], np.concatenate([self.lengths, other.lengths]))
+        return Collection(Chain([self.series, other.series]), np.concatenate([self.lengths, other.lengths]))
 
     def crops(self, span: int) -> "Collection":
         """Cut each series longer than 1.5 × `span` into disjoint pieces of about that length. Empty pieces go."""
@@ -105,6 +106,11 @@ def as_collection(X: Any, name: str = "X") -> Collection:
     """Validate `X`. Trailing samples that are NaN in every channel are padding, and do not count."""
     if isinstance(X, Collection):
         return X
+    if isinstance(X, Chain):
+        if X.rows is not None:
+            return as_collection(list(X), name)
+        parts = [as_collection(part, f"Shard {i} of {name}") for i, part in enumerate(X.parts)]
+        return Collection(Chain([part.series for part in parts]), np.concatenate([part.lengths for part in parts]))
     if hasattr(X, "tocsr"):
         raise InputError(f"{name} is a sparse matrix; {_SHAPES}. Pass {name}.toarray().")
     if isinstance(X, list | tuple) or (isinstance(X, np.ndarray) and X.dtype == object and X.ndim == 1):

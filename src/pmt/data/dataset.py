@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from pmt.data.chain import widths
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -29,7 +31,8 @@ class Dataset:
     """Series read from a file. The estimators take it wherever they take `X`.
 
     Attributes:
-        X: `(cases, channels, time)`, or a list of `(channels, time)` where the lengths differ.
+        X: `(cases, channels, time)`, or a list of `(channels, time)` where the lengths differ. Shards
+            give a `Chain`, which is indexed like that list.
         y: one label a case; None (or NaN among numbers) where it is unlabelled.
         ids: one string a case.
         channels: one name a channel; "0", "1", ... where the file names none.
@@ -70,9 +73,7 @@ class Dataset:
     @property
     def lengths(self) -> np.ndarray:
         """Samples in each case."""
-        if isinstance(self.X, np.ndarray):
-            return np.full(len(self), self.X.shape[-1])
-        return np.array([series.shape[-1] for series in self.X])
+        return widths(self.X)
 
     @property
     def continuous(self) -> bool:
@@ -98,7 +99,7 @@ class Dataset:
             timeline = timeline.take(cases)
         return replace(
             self,
-            X=self.X[cases] if isinstance(self.X, np.ndarray) else [self.X[case] for case in cases],
+            X=[self.X[case] for case in cases] if isinstance(self.X, list) else self.X[cases],
             y=self.y[cases],
             ids=self.ids[cases],
             timeline=timeline,

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pmt.data.cells import natural, quoted
+from pmt.data.chain import Chain
 from pmt.data.dataset import Dataset
 from pmt.data.labels import labels_as_text
 from pmt.data.timeline import describe_rate
@@ -16,6 +17,7 @@ _LAYOUTS = {
     "wide": "wide table, one series a row",
     "recording": "continuous recording",
     "folder": "folder, one series a file",
+    "shards": "folder of shards",
     "array": "array of series",
 }
 
@@ -26,12 +28,12 @@ def summary(data: Dataset) -> dict[str, Any]:
     classes = Counter(label for label in labels_as_text(data) if label is not None)
     missing, cells = 0, 0
     low, high = np.full((2, len(data.channels)), np.nan)
-    for block in _blocks(whole):
+    for block in _blocks(whole.X):
         gaps = np.isnan(block)
         padding = gaps.all(1)[:, ::-1].argmin(1).sum() * block.shape[1]
         missing, cells = missing + gaps.sum() - padding, cells + block.size - padding
         low, high = np.fmin(low, np.fmin.reduce(block, (0, 2))), np.fmax(high, np.fmax.reduce(block, (0, 2)))
-    lengths = np.concatenate([b.shape[2] - np.isnan(b).all(1)[:, ::-1].argmin(1) for b in _blocks(whole)])
+    lengths = np.concatenate([b.shape[2] - np.isnan(b).all(1)[:, ::-1].argmin(1) for b in _blocks(whole.X)])
     return {
         "source": data.source,
         "layout": data.layout,
@@ -55,11 +57,13 @@ def summary(data: Dataset) -> dict[str, Any]:
     }
 
 
-def _blocks(data: Dataset) -> list[np.ndarray]:
+def _blocks(X: Any) -> list[np.ndarray]:
     """The series as (cases, channels, time) views of modest size."""
-    if isinstance(data.X, np.ndarray):
-        return np.array_split(data.X, min(len(data), data.X.size // 4_000_000 + 1))
-    return [series[None] for series in data.X]
+    if isinstance(X, np.ndarray):
+        return np.array_split(X, min(len(X), X.size // 4_000_000 + 1))
+    if isinstance(X, Chain) and X.rows is None:
+        return [block for part in X.parts for block in _blocks(part)]
+    return [series[None] for series in X]
 
 
 def in_words(found: dict[str, Any]) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""A folder with one series in each file. A sub-folder's name is the label of its files."""
+"""A folder with one series in each file, or of shards. A sub-folder's name is the label of its files."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -10,10 +10,12 @@ from pmt.data import cells
 from pmt.data.columns import assign_roles
 from pmt.data.conforming import resample
 from pmt.data.dataset import Dataset, stacked
-from pmt.data.formats import READERS, read_file, split_name
+from pmt.data.formats import read_file
 from pmt.data.formats.arrays import adjusted
+from pmt.data.listing import Listing
 from pmt.data.long import read_long
 from pmt.data.options import ReadOptions
+from pmt.data.shards import are_shards, read_shards
 from pmt.data.table import Table
 from pmt.data.timeline import Timeline
 from pmt.errors import InputError
@@ -22,61 +24,42 @@ _UNLABELLED = ("unlabelled", "unlabeled")
 _FILE = "(file number)"
 
 
-def label_files(folder: Path) -> list[Path]:
-    return [path for path in sorted(folder.iterdir()) if path.is_file() and split_name(path)[0].lower() == "labels"]
-
-
 def read_folder(folder: Path, options: ReadOptions, continuous: bool) -> Dataset:
-    """Hidden files, label files, notes and earlier results are passed over."""
-    stated = [Path(path) for path in options.labels or [] if not isinstance(path, pd.DataFrame)]
-    skipped = {path.resolve() for path in label_files(folder) + stated}
-    results = [page.parent for page in folder.rglob("*/report.html")]
-    visible = [
-        path
-        for path in folder.rglob("*")
-        if path.is_file()
-        and not any(part.startswith((".", "__", "~$")) for part in path.relative_to(folder).parts)
-        and path.resolve() not in skipped
-        and not any(path.is_relative_to(result) for result in results)
+    listing, source = Listing.of(folder, options), folder.resolve().name
+    if not continuous and are_shards(listing, options):
+        (data, counts), layout = read_shards(listing, options), "shards"
+    else:
+        data, counts, layout = _one_each(listing, source, options, continuous), [1] * len(listing.paths), "folder"
+
+    # A sub-folder such as day=3 is a partition of a table, and no label.
+    places = [
+        [part for part in listing.places[path] if layout == "folder" or "=" not in part] for path in listing.paths
     ]
-    paths = [path for path in visible if split_name(path)[1] in READERS and not path.name.lower().startswith("readme")]
-    if not paths:
-        raise InputError(f"{folder} holds no data files; expected names that end in {', '.join(READERS)}.")
-    places = {path: [cells.name(part) for part in path.relative_to(folder).parent.parts] for path in paths}
-    ids = {path: cells.name(split_name(path)[0]) for path in paths}
-    if len(set(ids.values())) < len(ids):
-        ids = {path: "/".join([*places[path], ids[path]]) for path in paths}
-    if len(set(ids.values())) < len(ids):
-        ids = {path: "/".join([*places[path], path.name]) for path in paths}
-    paths.sort(key=lambda path: cells.natural(ids[path]))
-    whole = replace(options, layout="recording")
-    parts = [read_file(path, whole) for path in paths]
-    names = [path.relative_to(folder).as_posix() for path in paths]
+    split = {place[0].lower() if place else "" for place in places} == {"train", "test"}
+    y = data.y.copy()
+    for place, end, count in zip(places, np.cumsum(counts), counts, strict=True):
+        label = next(iter(place[split:]), None)
+        if label and label.lower() not in _UNLABELLED and options.label is None and "label" not in data.columns:
+            y[end - count : end] = label
+    is_test = np.repeat([place[0].lower() == "test" for place in places], counts) if split else data.is_test
+    notes = [f"Files left out: {cells.quoted(listing.others)}."] if listing.others else []
+    return replace(data, y=y, is_test=is_test, source=source, layout=layout).noting(*notes)
+
+
+def _one_each(listing: Listing, source: str, options: ReadOptions, continuous: bool) -> Dataset:
+    parts = [read_file(path, replace(options, layout="recording")) for path in listing.paths]
+    names = [listing.name(path) for path in listing.paths]
     tables = [part for part in parts if isinstance(part, Table)]
     if 0 < len(tables) < len(parts):
         other = next(name for name, part in zip(names, parts, strict=True) if type(part) is not type(parts[0]))
-        raise InputError(f"{folder} mixes tables and arrays ({names[0]}, {other}). Keep one kind in the folder.")
-    source = folder.resolve().name
+        raise InputError(
+            f"{listing.folder} mixes tables and arrays ({names[0]}, {other}). Keep one kind in the folder."
+        )
     if tables:
         data = _from_tables(source, names, tables, options, continuous)
     else:
         data = adjusted(_from_arrays(source, names, [part for part in parts if isinstance(part, Dataset)]), options)
-
-    split = {place[0].lower() if place else "" for place in places.values()} == {"train", "test"}
-    y = data.y.copy()
-    for case, path in enumerate(paths):
-        label = next(iter(places[path][split:]), None)
-        if label and label.lower() not in _UNLABELLED and options.label is None and "label" not in data.columns:
-            y[case] = label
-    others = sorted({path.name for path in visible} - {path.name for path in paths})
-    return replace(
-        data,
-        y=y,
-        ids=np.array([ids[path] for path in paths], dtype=object),
-        is_test=np.array([places[path][0].lower() == "test" for path in paths]) if split else None,
-        source=source,
-        layout="folder",
-    ).noting(*([f"Files left out: {cells.quoted(others)}."] if others else []))
+    return replace(data, ids=np.array([listing.ids[path] for path in listing.paths], dtype=object))
 
 
 def _from_tables(source: str, names: list[str], tables: list[Table], options: ReadOptions, continuous: bool) -> Dataset:

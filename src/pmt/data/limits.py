@@ -21,4 +21,4 @@ def check_size(source: str, channels: int, cells: float, values: float, advice: 
             f"limit is {MAX_FILL} cells a value and {MAX_CELLS:,} in all. {advice}"
         )
     if cells > MAX_CELLS:
-        raise InputError(f"{source} has {cells:,.0f} cells; the limit is {MAX_CELLS:,}. Read it in parts.")
+        raise InputError(f"{source} has {cells:,.0f} cells; the limit is {MAX_CELLS:,}. Save it as .npy, or as shards.")

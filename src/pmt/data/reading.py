@@ -11,12 +11,14 @@ from pmt.data import cells
 from pmt.data.collection import MAX_LENGTH
 from pmt.data.columns import assign_roles
 from pmt.data.dataset import Dataset
-from pmt.data.folder import label_files, read_folder
+from pmt.data.folder import read_folder
 from pmt.data.formats import read_file, split_name
 from pmt.data.formats.arrays import adjusted, from_array
 from pmt.data.labels import add_labels, spelling_notes
 from pmt.data.limits import check_size
+from pmt.data.listing import label_files
 from pmt.data.long import read_long
+from pmt.data.mapping import is_mapped
 from pmt.data.options import ReadOptions
 from pmt.data.table import Table, from_frame
 from pmt.data.wide import read_wide
@@ -32,7 +34,7 @@ def read(source: Any, schema: dict[str, Any] | None = None, **options: Any) -> D
     """
     chosen = ReadOptions(**options)
     data = _interpret(_open(source, chosen), chosen, continuous=False)
-    in_folder = label_files(Path(source)) if data.layout == "folder" and chosen.label != "none" else []
+    in_folder = label_files(Path(source)) if data.layout in ("folder", "shards") and chosen.label != "none" else []
     for labels in [*in_folder, *(chosen.labels or [])]:
         data = add_labels(data, _label_table(labels, chosen))
     for case, series in enumerate(data.X):
@@ -108,7 +110,8 @@ def _interpret(opened: Table | Dataset | Path, options: ReadOptions, continuous:
         roles = assign_roles(opened, continuous)
         return read_wide(opened, roles) if roles.wide else read_long(opened, roles, continuous)
     data = read_folder(opened, options, continuous) if isinstance(opened, Path) else adjusted(opened, options)
-    check_size(data.source, len(data.channels), *[data.lengths.sum() * len(data.channels)] * 2)
+    in_memory = 0 if data.layout == "shards" or is_mapped(data.X) else data.lengths.sum() * len(data.channels)
+    check_size(data.source, len(data.channels), in_memory, in_memory)
     return data
 
 

@@ -9,4 +9,16 @@ from pmt.nn.losses.pairing import Pairing
 from pmt.nn.losses.pcl import pcl
 from pmt.nn.network import PMT, Output
 
-__all__ = ["BACKBONES", "PMT", "Backbone", "Geometry", "LossSettings", "Objective", "Output", "Pairing", "hgcl", "icl", "pcl"]
+__all__ = [
+    "BACKBONES",
+    "PMT",
+    "Backbone",
+    "Geometry",
+    "LossSettings",
+    "Objective",
+    "Output",
+    "Pairing",
+    "hgcl",
+    "icl",
+    "pcl",
+]

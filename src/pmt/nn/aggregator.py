@@ -33,7 +33,9 @@ class OverlapAggregator(nn.Module):
         scores = scores + self.rank_bias[:, None, None] + key_bias(torch.stack(weights) > 0)
         attended = (scores.softmax(0)[..., None] * values.unflatten(-1, heads)).sum(0).flatten(-2)
         update = rms_norm(self.out(attended) * copies.rsqrt())
-        return mean + (update if self.geometry.without == "aggregator_gate" else self.gate.sigmoid().to(mean.dtype) * update)
+        return mean + (
+            update if self.geometry.without == "aggregator_gate" else self.gate.sigmoid().to(mean.dtype) * update
+        )
 
     def by_rank(self, windows: Tensor, start: int, count: int) -> list[Tensor]:
         """Line the copies up by position. Rank r holds rows r·S to (r + 1)·S of each window, and zeros elsewhere."""

@@ -46,7 +46,13 @@ class WindowScan(TransformerLayer):
         return self.finish(frame(tokens, size, step), attended), memory
 
     def write(
-        self, slots: Tensor, carry: Tensor, token_keys: Tensor, token_values: Tensor, padding: Tensor | None, inflow: Tensor | None
+        self,
+        slots: Tensor,
+        carry: Tensor,
+        token_keys: Tensor,
+        token_values: Tensor,
+        padding: Tensor | None,
+        inflow: Tensor | None,
     ) -> tuple[Tensor, Tensor, Tensor]:
         """Return the memory, and the keys and values [B, N, H, M, d] of each window's carry."""
         query, keys, values = by_head(self.project(slots))

@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 import pmt
+from pmt.data.chain import Chain
 from pmt.data.collection import Collection, as_collection
 from pmt.data.dataset import Dataset
 from pmt.data.names import role_of
@@ -171,4 +172,4 @@ def _is_table(X: Any, series: Collection) -> bool:
     """Whether `X` is (cases, time)."""
     if isinstance(X, list | tuple):
         return np.ndim(X[0]) == 1 and len({len(row) for row in X}) == 1
-    return not isinstance(X, Dataset | Collection) and series.channels == 1 and np.asarray(X).ndim == 2
+    return not isinstance(X, Dataset | Collection | Chain) and series.channels == 1 and np.asarray(X).ndim == 2

@@ -12,11 +12,13 @@ from sklearn.utils.validation import check_is_fitted
 from pmt.data.collection import MAX_LENGTH, Collection
 from pmt.errors import InputError, require_whole
 from pmt.nn import PMT, Geometry
+from pmt.storage import replacing
 from pmt.tasks.base import PMTEstimator, collect, parameters, training_part
 from pmt.tasks.export import export
 from pmt.tasks.features.batches import encode_batch, for_batches
 from pmt.tasks.features.featurizer import Featurizer, LazyFeatures
 from pmt.tasks.features.pooling import row_counts
+from pmt.tasks.heads.pool import POOL_ROWS
 from pmt.tasks.heads.selection import choose
 from pmt.tasks.streams.encoding import EncoderStream
 from pmt.training.calibration import calibrate
@@ -44,7 +46,8 @@ class PMTEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PMTEstimator
 
     `X` is (cases, channels, time), (cases, time), a list of (channels, time) arrays, or what `pmt.read` returns.
     NaN is a missing value. After `fit`: `history_` (one record a step), `geometry_`, `recipe_`, `network_` (the
-    `pmt.nn.PMT`) and `feature_groups_` (the columns of `transform`).
+    `pmt.nn.PMT`), `feature_groups_` (the columns of `transform`) and `pool_` (the features of some of the series,
+    for a classifier to learn from).
     """
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -71,15 +74,25 @@ class PMTEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PMTEstimator
             trainer = Trainer(network, recipe, crops, seed, device)
             history = pretrain(trainer, self.max_time, checkpoint, self.verbose)
         network.zero_grad()
-        featurizer.to(device).eval().standardise(series if len(series) > 1 else crops, rng)
+        pool = featurizer.to(device).eval().standardise(series if len(series) > 1 else crops, rng)
         self._note_input(X, series)
+        self.pool_: np.ndarray | None = pool[:POOL_ROWS].astype(np.float16)
         self.featurizer_, self.recipe_, self.history_, self.seed_ = featurizer, recipe, history, seed
         return self
 
-    def transform(self, X: Any) -> np.ndarray:
-        """One float32 vector a series, centred on the series given to `fit`: (cases, features)."""
+    def transform(self, X: Any, out: str | Path | None = None) -> np.ndarray:
+        """One float32 vector a series, centred on the series given to `fit`: (cases, features).
+
+        With `out`, a new .npy file, they are written there as they come, and the result is a map of that file.
+        """
         series = self._series(X)
-        return self.featurizer_(series)
+        if out is not None and Path(out).exists():
+            raise InputError(f"{out} exists already. Delete it, or choose another file for `out`.")
+        if out is None:
+            return self.featurizer_(series)
+        with replacing(Path(out)) as partial:
+            self.featurizer_(series, partial)
+        return np.load(out, mmap_mode="r")
 
     def encode(self, X: Any) -> Encoding:
         """The network's own outputs: tokens, memory and summary."""

@@ -63,7 +63,7 @@ class Supervised(EncoderBased):
         return LazyFeatures(self.encoder_.featurizer_, self._checked_input(X, self.encoder_.geometry_.channels))
 
     def _head_for(self, encoder: PMTEncoder) -> Any:
-        return self._head_type(encoder.feature_groups_["learned"].start, encoder.featurizer_.kinds, self._seed())
+        return self._head_type.on(encoder, self._seed())
 
     def new_head(self) -> Any:
         """An unfitted head like this model's, to fit on `encoder_.transform(X)`."""

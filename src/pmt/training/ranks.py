@@ -1,10 +1,12 @@
 """Several processes, started by torchrun, that share one job."""
 
 import os
+import time
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Any
 
@@ -22,6 +24,7 @@ class Ranks:
     rank: int = 0
     count: int = 1
     local: int = 0  # on this machine
+    restarted: bool = False  # by torchrun, after a worker died
 
     def agreed(self, value: Any) -> Any:
         """The first rank's `value`. Every rank must call this, and waits until all have."""
@@ -72,13 +75,30 @@ def shared_job() -> Iterator[Ranks]:
         yield _ALONE
         return
     backend = "cpu:gloo,cuda:nccl" if torch.cuda.is_available() and dist.is_nccl_available() else "gloo"
-    # torchrun's store outlives a restart, and still holds the addresses of the workers that died.
     store, rank, count = next(dist.rendezvous("env://", timeout=_PATIENCE))
-    store = dist.PrefixStore(f"pmt {os.environ['TORCHELASTIC_RESTART_COUNT']}", store)
+    store = dist.PrefixStore(_attempt(store, rank, count), store)
     dist.init_process_group(backend, store=store, rank=rank, world_size=count, timeout=_PATIENCE)
-    token = _current.set(Ranks(rank, count, int(os.environ["LOCAL_RANK"])))
+    ranks = Ranks(rank, count, int(os.environ["LOCAL_RANK"]))
+    if torch.cuda.is_available():
+        torch.cuda.set_device(ranks.local % torch.cuda.device_count())
+    restarts = ranks.collected(int(os.environ["TORCHELASTIC_RESTART_COUNT"]))  # each machine counts its own
+    token = _current.set(replace(ranks, restarted=any(restarts)))
     try:
         yield current_ranks()
     finally:
         _current.reset(token)
         dist.destroy_process_group()
+
+
+def _attempt(store: Any, rank: int, count: int) -> str:
+    """A new name that all ranks agree on. torchrun's store outlives a restart, with the addresses of dead workers."""
+    own = uuid.uuid4().hex
+    if rank == 0:
+        store.set("attempt", own)
+        for other in range(1, count):
+            store.set(store.get(f"{own}/{other}").decode(), own)
+        return own
+    while not store.check([own]):  # until the first rank answers, the name there may be the last attempt's
+        store.set(f"{store.get('attempt').decode()}/{rank}", own)
+        time.sleep(0.05)
+    return store.get(own).decode()

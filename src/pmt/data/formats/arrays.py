@@ -13,6 +13,7 @@ from pmt.data.collection import as_numbers
 from pmt.data.conforming import SAME_RATE, pick_channels, slowed
 from pmt.data.dataset import Dataset, stacked, unnamed
 from pmt.data.grid import with_rate
+from pmt.data.mapping import load_npy
 from pmt.data.options import ReadOptions
 from pmt.data.timeline import Timeline
 from pmt.data.times import parse_duration
@@ -58,7 +59,7 @@ def adjusted(data: Dataset, options: ReadOptions) -> Dataset:
 
 
 def read_npy(path: Path, options: ReadOptions) -> Dataset:
-    return from_array(np.load(path), options, path.name)
+    return from_array(load_npy(path), options, path.name)
 
 
 def read_npz(path: Path, options: ReadOptions) -> Dataset:

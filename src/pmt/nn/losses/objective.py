@@ -53,12 +53,14 @@ class Objective(nn.Module):
         count = 2 * self.settings.hgcl_negatives + self.settings.pcl_negatives
         return torch.rand(count, generator=generator, dtype=torch.float64)
 
-    def forward(self, output: Output, places: Tensor, lengths: Tensor, draws: Tensor | None = None) -> dict[str, Tensor]:
+    def forward(
+        self, output: Output, places: Tensor, lengths: Tensor, draws: Tensor | None = None
+    ) -> dict[str, Tensor]:
         """Score the encoding of 2B views, where rows b and B + b show one series.
 
         `places` [2B, T] says which sample of its series each sample of a view shows, and `lengths` [2B] where a
-        view ends. Returns "loss", its three parts (0 where not in use), and "spread": 1 for summaries that fill the sphere, 0 if they
-        have collapsed to a point.
+        view ends. Returns "loss", its three parts (0 where not in use), and "spread": 1 for summaries that fill the
+        sphere, 0 if they have collapsed to a point.
         """
         assert output.summary is not None
         s, (tokens, windows) = self.settings, self.pair(output, places, lengths)

@@ -1,7 +1,10 @@
 """The banks' statistics, the network's pooled outputs and the profile, each standardised on the unlabelled pool."""
 
+from pathlib import Path
+
 import numpy as np
 import torch
+from numpy.lib.format import open_memmap
 from torch import Tensor, nn
 
 from pmt.data.collection import Collection
@@ -57,8 +60,10 @@ class Featurizer(nn.Module):
             "profile": profile(x, lengths, self.span),
         }
 
-    def forward(self, series: Collection) -> np.ndarray:
-        features = np.empty((len(series), len(self.mean)), np.float32)
+    def forward(self, series: Collection, path: str | Path | None = None) -> np.ndarray:
+        """The features (cases, features), in memory or in a new .npy file."""
+        shape = (len(series), len(self.mean))
+        features = np.empty(shape, np.float32) if path is None else open_memmap(path, "w+", np.float32, shape)
 
         def fill(rows: np.ndarray, raw: Tensor, lengths: Tensor) -> None:
             joined = torch.cat(list(self.parts(raw, lengths).values()), 1)
@@ -67,19 +72,24 @@ class Featurizer(nn.Module):
         for_batches(fill, series, self.network)
         return features
 
-    def standardise(self, pool: Collection, rng: np.random.Generator) -> None:
-        """Centre every feature on the pool, and scale them so that they have a mean variance of about 1."""
+    def standardise(self, pool: Collection, rng: np.random.Generator) -> np.ndarray:
+        """Centre every feature on the pool, and scale them so that they have a mean variance of about 1.
+
+        Returns the features of the random sample of the pool that the statistics came from.
+        """
         count = min(_POOL_SAMPLE, max(32, (1 << 22) // int(pool.lengths.mean())))
-        features = torch.from_numpy(self(pool.take(np.sort(rng.permutation(len(pool))[:count]))))
+        features = torch.from_numpy(self(pool.take(rng.permutation(len(pool))[:count])))
         deviations = features.std(0, correction=0).split(list(self.sizes.values()))
         shares = {name: share for parts in SHARES.values() for name, share in parts.items()}
         # The floor keeps a feature that hardly varies in the pool from ruling the distance.
         scales = [
             (shares[name] * len(self.mean) / len(deviation)) ** 0.5 / (deviation + 0.02 * deviation.mean() + 1e-3)
             for name, deviation in zip(self.sizes, deviations, strict=True)
+            if len(deviation)
         ]
         self.mean.copy_(features.mean(0))
         self.scale.copy_(torch.cat(scales))
+        return features.sub_(self.mean.cpu()).mul_(self.scale.cpu()).numpy()
 
 
 class LazyFeatures:

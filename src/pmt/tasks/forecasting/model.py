@@ -117,6 +117,7 @@ def fit_lag_model(
         tracks = [track[None] for signal in signals for track in signal]
         crops = Collection(tracks, np.array([track.shape[1] for track in tracks])).crops(_SPAN)
         encoder = new_encoder(_ENCODER | _LARGE if large else _ENCODER).fit(crops)
+        encoder.pool_ = None
         tokens = [tokens_at(encoder.stream(), signal, *at) for signal, at in zip(signals, drawn, strict=True)]
 
     samples = [Sample(*at, found) for at, found in zip(drawn, tokens, strict=True)]

@@ -75,6 +75,7 @@ def fit_paper_probe(
     x = _inputs(cursor, histories[0])
     crops = Collection([x[:, _CONTEXT : _CONTEXT + split]], np.array([split])).crops(min(_CROP, split // 2))
     encoder = new_encoder(_ENCODER).fit(crops)
+    encoder.pool_ = None
 
     origins = np.arange(1, rows - horizon + 1)
     tokens = _last_tokens(encoder, x, origins)

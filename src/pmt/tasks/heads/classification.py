@@ -7,12 +7,17 @@ from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
 
 from pmt.tasks.heads.head import Head
+from pmt.tasks.heads.pool import ask_student, fit_student
 from pmt.tasks.heads.rows import Rows, map_blocks
 
 _TRUST = 2.0
+_TEACHER_SHARPNESS = 12.0
+_STUDENT_SHARE = 1 / 3  # with no labels; it falls to 0 as they grow to the pool's number
 
 
 class ClassifierHead(Head):
+    student_: np.ndarray | None = None
+
     def fit(
         self, features: Rows, y: np.ndarray, weights: np.ndarray | None = None, groups: np.ndarray | None = None
     ) -> Self:
@@ -27,10 +32,21 @@ class ClassifierHead(Head):
         groups_of_class = np.bincount(np.unique(np.stack([codes, groups]), axis=1)[0])
         informative = (groups_of_class[codes[rows]] > 1) * stands_for / stands_for.mean()
         self.sharpness_ = _fit_sharpness(held_out, codes[rows], informative)
+        self.student_ = None
+        if self.pool is not None and len(y) < len(self.pool):
+            pool = self.pool.astype(np.float32)
+            self.student_share_ = _STUDENT_SHARE * (1 - len(y) / len(pool))
+            self.student_ = fit_student(pool, softmax(_TEACHER_SHARPNESS * self._scores(pool), axis=1))
         return self
 
     def predict_proba(self, features: Rows) -> np.ndarray:
         return softmax(self.sharpness_ * map_blocks(self._scores, features), axis=1)
+
+    def _scores(self, features: np.ndarray) -> np.ndarray:
+        scores = super()._scores(features)
+        if self.student_ is None:
+            return scores
+        return (1 - self.student_share_) * scores + self.student_share_ * ask_student(self.student_, features)
 
     def _votes(self, features: np.ndarray, outputs: int) -> np.ndarray:
         """Pure leaves ignore weights, and the anchors favour rare classes; so both are put right in the votes."""

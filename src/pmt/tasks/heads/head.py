@@ -17,10 +17,17 @@ _NOVEL_QUANTILE = 0.95
 
 class Head:
     """`tree_columns` is the first column that the trees read; the ridge reads all. `parts` numbers each column's
-    part, and the labels decide how much each part counts."""
+    part, and the labels decide how much each part counts. `pool` holds the features of some unlabelled series."""
 
-    def __init__(self, tree_columns: int = 0, parts: np.ndarray | None = None, seed: int = 0) -> None:
-        self.tree_columns, self.parts, self.seed = tree_columns, parts, seed
+    def __init__(
+        self, tree_columns: int = 0, parts: np.ndarray | None = None, seed: int = 0, pool: np.ndarray | None = None
+    ) -> None:
+        self.tree_columns, self.parts, self.seed, self.pool = tree_columns, parts, seed, pool
+
+    @classmethod
+    def on(cls, encoder: Any, seed: int = 0) -> Self:
+        """A head for the features of a fitted `PMTEncoder`."""
+        return cls(encoder.feature_groups_["learned"].start, encoder.featurizer_.kinds, seed, encoder.pool_)
 
     def _fit(
         self,
@@ -78,7 +85,7 @@ class Head:
         return choose(features, n, self.seed, self.ridge_.anchors / self.emphasis_, self._doubt)
 
     def to_state(self) -> dict[str, Any]:
-        return vars(self) | {"ridge_": vars(self.ridge_), "forest_": vars(self.forest_)}
+        return vars(self) | {"ridge_": vars(self.ridge_), "forest_": vars(self.forest_), "pool": None}
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:

@@ -43,6 +43,7 @@ class Describer:
     @classmethod
     def fit(cls, network: PMT, sample: list[np.ndarray], views: Iterable[View]) -> Self:
         """`sample` holds batches of excerpts (excerpts, channels, time)."""
+        network.geometry.require_memory("Describing a recording")
         values = np.concatenate([batch.swapaxes(0, 1).reshape(batch.shape[1], -1) for batch in sample], 1)
         centre, spread = np.array([centre_and_spread(row[~np.isnan(row)]) for row in values]).T[..., None]
         self = cls(network, {"centre": centre, "spread": spread, "views": []})

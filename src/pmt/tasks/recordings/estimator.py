@@ -57,6 +57,7 @@ class ExcerptEstimator(EncoderBased):
             encoder = self._unfitted_encoder(defaults if self.preset == "auto" else {}).fit(
                 [one for batch in _sample(recording.values, starts, sizes, 512) for one in centred(batch)]
             )
+            encoder.pool_ = None  # only a classifier reads it, and it would be most of the saved model
         encoder.schema_ = encoder.schema_ or recording.schema(scale)
         return encoder
 

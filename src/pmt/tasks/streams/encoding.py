@@ -31,6 +31,7 @@ class EncoderStream(ChunkStream):
 
     def __init__(self, encoder: Any) -> None:
         self.encoder, self._network = copy.copy(encoder), encoder.network_
+        self.encoder.pool_ = None  # or it would be most of a saved stream
         self.delay: int = self._network.lag + self._network.hop - 1
         super().__init__(encoder, self.delay)
 
