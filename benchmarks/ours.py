@@ -9,12 +9,15 @@ from benchmarks.protocol import score_cells
 from pmt.tasks.heads import ClassifierHead
 
 
-def pretrained(task, **settings):
-    """The encoder of a task's pool."""
+def pretrained(task, for_heads=True, **settings):
+    """The encoder of a task's pool. Unless it is `for_heads`, the pool's features are not kept: they are large."""
     encoder = pmt.PMTEncoder(verbose=False, **settings)
-    folder = RESULTS / task.split / "encoders" / f"{task.name} {joblib.hash(repr(encoder.get_params()))[:12]}"
+    key = joblib.hash(repr([for_heads, encoder.get_params()]))[:12]
+    folder = RESULTS / task.split / "encoders" / f"{task.name} {key}"
     if not (folder / "pmt.json").exists():
-        encoder.fit(task.X[: task.pool]).save(folder)
+        encoder.fit(task.X[: task.pool])
+        encoder.pool_ = encoder.pool_ if for_heads else None
+        encoder.save(folder)
     return pmt.load(folder)
 
 

@@ -25,7 +25,7 @@ def gates(study):
     parts = ("memory_gate", "token_gate", "aggregator_gate", "aggregator", "carry")
     variants = {"PMA, overlapping": overlap} | {f"without {part}": overlap | {"without": part} for part in parts}
     variants |= {"sPMA": {"backbone": "spma"}, "without carry_gate": {"backbone": "spma", "without": "carry_gate"}}
-    study.compare("Gates and aggregator", variants, ["FordA", "HAR"])
+    study.compare("Gates and aggregator", variants, ["FordA"], by_budget=True)
 
 
 def sweeps(study):

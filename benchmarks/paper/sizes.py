@@ -1,6 +1,6 @@
 """The two sizes of every experiment: the default model with a short pretraining, and the paper's own settings."""
 
-SMALL_STEPS = 300
+SMALL_STEPS = 200
 _SIZES = ("blocks", "window", "stride", "slots", "kernel", "patch", "readout_layers", "neighbours")
 GEOMETRIES = {  # channels, length, and then _SIZES
     "HAR": (9, 128, 9, 26, 13, 1, 3, 1, 3, 13),

@@ -38,7 +38,8 @@ class Study:
         settings |= variant | {"random_state": seed}
         if settings.get("backbone") == "spma":
             settings.pop("stride", None)
-        return pretrained(self.task(name), **settings)
+        default = settings.get("max_steps", 0) is None  # the accuracy benchmark's encoder serves as its first seed
+        return pretrained(self.task(name), for_heads=default, **settings)
 
     def ts2vec(self, name, seed):
         """The package's model, with its batch of 8: as many steps as ours, or its own default at the paper's size."""

@@ -1,3 +1,4 @@
+import pickle
 import subprocess
 import sys
 from functools import cache
@@ -44,6 +45,18 @@ def test_any_chunking_equals_the_whole(kind, sizes, batch):
     whole = encoder.encode(x)
     np.testing.assert_allclose(np.concatenate([u.tokens for u in updates], -2), whole.tokens[cases], atol=1e-4)
     np.testing.assert_allclose(np.concatenate([u.memory for u in updates], -3), whole.memory[cases], atol=1e-4)
+
+
+@pytest.mark.parametrize("kind", ["auto", "shifted", "overlap"])
+def test_a_traced_step_equals_the_whole_and_fills_later_gaps(kind):
+    encoder = fitted(kind)
+    stream, hop = encoder.stream(), encoder.network_.hop
+    x = waves(1, length=45 * hop, seed=3)[0] + 1e9
+    x[..., 38 * hop : 40 * hop + 1] = np.nan
+    updates = [stream.push(chunk) for chunk in np.split(x[0], 45, -1)]
+    assert stream._one_window.traced
+    updates.append(pickle.loads(pickle.dumps(stream)).flush())
+    np.testing.assert_allclose(np.concatenate([u.tokens for u in updates]), encoder.encode(x).tokens[0], atol=1e-4)
 
 
 @pytest.mark.parametrize("kind", KINDS)

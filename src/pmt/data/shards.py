@@ -89,8 +89,8 @@ def read_shards(listing: Listing, options: ReadOptions) -> tuple[Dataset, list[i
 def require_distinct(ids: np.ndarray, folder: Path) -> None:
     if (twice := pd.Index(ids, dtype=object).duplicated()).any():
         raise InputError(
-            f"The id {str(ids[twice.argmax()])!r} is in more than one file of {folder}; expected each series whole in one "
-            "shard, under an id of its own. Split the files by id, or name the columns of the id with --id."
+            f"The id {str(ids[twice.argmax()])!r} is in more than one file of {folder}; expected each series whole in "
+            "one shard, under an id of its own. Split the files by id, or name the columns of the id with --id."
         )
 
 
@@ -102,7 +102,7 @@ def _like(first: Dataset, part: Dataset) -> Dataset:
     elif (set(part.groups), part.is_test is None) != (set(first.groups), first.is_test is None):
         found = f"other subject or split columns than {first.source}"
     elif not _same_rate(first, part):
-        rates = [describe_rate(data.rate, data.timeline and data.timeline.step) for data in (part, first)]
+        rates = [describe_rate(data.rate, data.timeline.step if data.timeline else None) for data in (part, first)]
         found = f"{rates[0]}, and {first.source} has {rates[1]}"
     elif part.channels == first.channels:
         return part

@@ -1,6 +1,6 @@
 """The Progressive Memory Transformer."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -37,7 +37,7 @@ class PMT(nn.Module):
         self.tokenizer = TOKENIZERS[geometry.tokenizer](geometry)
         self.backbone = BACKBONES[geometry.backbone](geometry)
         self.cls = nn.Parameter(0.02 * torch.randn(1, geometry.width))
-        self.readout = nn.ModuleList(ReadoutLayer(geometry) for _ in range(geometry.readout_layers))
+        self.readout: Any = nn.ModuleList(ReadoutLayer(geometry) for _ in range(geometry.readout_layers))
 
     @property
     def hop(self) -> int:

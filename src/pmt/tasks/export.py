@@ -11,29 +11,7 @@ from torch import Tensor, nn
 
 from pmt.errors import InputError
 from pmt.nn import PMT
-
-
-class _Whole(nn.Module):
-    def __init__(self, network: PMT) -> None:
-        super().__init__()
-        self.network = network
-
-    def forward(self, samples: Tensor) -> tuple[Tensor, ...]:
-        return tuple(self.network(self.network.scaler(samples))[:3])
-
-
-class _Step(_Whole):
-    """The network with its state as a flat list of tensors. Without any, it starts a stream."""
-
-    def __init__(self, network: PMT, layout: list[list[str]]) -> None:
-        super().__init__(network)
-        self.layout = layout
-
-    def forward(self, samples: Tensor, *flat: Tensor) -> tuple[Tensor, ...]:
-        values = iter(flat)
-        state = [{name: next(values) for name in names} for names in self.layout] if flat else None
-        output = self.network(self.network.scaler(samples), state=state, final=False)
-        return output.tokens, output.memory, *(x.clone() for stage in output.state for x in stage.values())
+from pmt.nn.flat import Step, Whole
 
 
 def export(network: PMT, folder: Path, length: int, channels: list[str] | None) -> dict[str, Any]:
@@ -49,12 +27,13 @@ def export(network: PMT, folder: Path, length: int, channels: list[str] | None) 
     first = samples(network.lag + network.hop)
     with torch.no_grad():
         state = network(network.scaler(first), final=False).state
-    step, flat = _Step(network, [list(stage) for stage in state]), [x.clone() for s in state for x in s.values()]
+    step = Step(network, state)
+    flat = [x.clone() for x in step.flattened(state)]
     names = [f"{name}_{i}" for i, stage in enumerate(state) for name in stage]
     step_outputs = ["tokens", "memory", *(f"next_{name}" for name in names)]
 
     folder.mkdir(parents=True, exist_ok=True)
-    _write(_Whole(network), {"samples": samples(length)}, ["tokens", "memory", "summary"], folder / "encoder.onnx")
+    _write(Whole(network), {"samples": samples(length)}, ["tokens", "memory", "summary"], folder / "encoder.onnx")
     _write(step, {"samples": first}, step_outputs, folder / "stream_start.onnx")
     inputs = {"samples": samples(network.hop), **dict(zip(names, flat, strict=True))}
     _write(step, inputs, step_outputs, folder / "stream_step.onnx")

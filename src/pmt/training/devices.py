@@ -34,7 +34,7 @@ def training_dtype(device: torch.device) -> torch.dtype:
 @contextmanager
 def full_precision() -> Iterator[None]:
     """cuDNN rounds a float32 convolution's inputs to 10 bits unless it is told not to."""
-    convolutions = torch.backends.cudnn.conv
+    convolutions = torch.backends.cudnn.conv  # type: ignore[attr-defined]
     before, convolutions.fp32_precision = convolutions.fp32_precision, "ieee"
     try:
         yield

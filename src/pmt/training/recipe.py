@@ -10,6 +10,7 @@ from pmt.training.views import ViewSettings
 PRESETS = ("auto", "large", "paper")
 SENSITIVE = {"gain": 0.0, "offset": 0.0, "mix": 0.0}  # for one recording, where a change of those is news
 _TOKENS = 24  # in a typical series
+_EPOCHS, _FEWEST_STEPS, _MOST_STEPS = 50, 400, 1600
 _LONGEST_SPAN = 2048  # longer series are trained on in pieces
 _STEP_SAMPLES = 64 * 640  # bounds the time and memory of a step, with the next
 _STEP_CELLS = 64 * 8192
@@ -48,6 +49,7 @@ def choose_recipe(preset: str, channels: int, length: int, cases: int, overrides
     """The preset's recipe for `cases` series of about `length` samples, with any of its settings overridden."""
     require(preset in PRESETS, "preset", preset, f"one of {', '.join(map(repr, PRESETS))}")
     span = min(length, _LONGEST_SPAN, _STEP_CELLS // 8 // channels)
+    cases *= round(length / span)  # in pieces
     recipe = _paper(channels, span, cases) if preset == "paper" else _ours(channels, span, cases, preset == "large")
 
     given, overrides = overrides, dict(overrides)
@@ -65,14 +67,14 @@ def _own(part: Any, overrides: dict[str, Any]) -> dict[str, Any]:
 def _ours(channels: int, span: int, cases: int, large: bool) -> Recipe:
     geometry = Geometry(channels, patch=-(-span // _TOKENS), kernel=max(10, span // 2), heads=2, trace=True)
     batch = max(8, min(32, _STEP_SAMPLES // span, _STEP_CELLS // (span * channels)))
-    steps = 1000
+    steps = min(_MOST_STEPS, max(_FEWEST_STEPS, _EPOCHS * cases // batch))
     if large:
         geometry = replace(geometry, width=128, blocks=3, filters=256)
-        batch, steps = 2 * batch, 2 * steps
+        batch, steps = 2 * batch, 3 * steps // 2
     return Recipe(
         geometry,
         LossSettings(hgcl_weight=0.25, pcl_weight=0.5, icl_temperature=0.3, pcl_temperature=0.3, pcl_negatives=256),
-        ViewSettings(0.05, 0.01 * span, 0.1, crop=0.5, speed=0.1, gain=0.3, offset=0.4, mix=0.3, weak=False),
+        ViewSettings(0.05, 0.01 * span, 0.1, crop=0.5, speed=0.1, gain=0.5, offset=0.8, mix=0.4, weak=False),
         Schedule(steps, batch, 3e-3, "muon", span),
     )
 

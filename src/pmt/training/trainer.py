@@ -40,8 +40,8 @@ class Contrast(nn.Module):
         views = make_views(self.network.scaler(raw), batch["lengths"], self.views, batch)
         with torch.autocast(raw.device.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16):
             own = self.network(ranks.own_views(views.x), ranks.own_views(views.lengths) if self.ragged else None)
-            output = Output(*(ranks.all_views(part, len(raw)) for part in own[:3]), state=[])
-            return self.objective(output, views.places, views.lengths, batch["negatives"])
+            tokens, memory, summary = (ranks.all_views(part, len(raw)) for part in own[:3])
+            return self.objective(Output(tokens, memory, summary, []), views.places, views.lengths, batch["negatives"])
 
 
 class Trainer:

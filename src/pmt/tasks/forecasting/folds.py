@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from pmt.tasks.forecasting.linear import Moments
 from pmt.tasks.forecasting.rows import Sample, unrest, unrest_floor
@@ -67,8 +68,23 @@ class Fold:
         p, tracks = self.problem, scaling.tracks(self.problem.histories[i])
         floor = np.maximum(unrest_floor(tracks[:, : self.bounds[i][0]], p.period), unrest_floor(tracks, p.period) / 2)
         errors, scales = [np.empty((0, p.horizon), np.float32)], [np.empty((0, 1), np.float32)]
+        known = _spread_known(tracks, self.held[i])
         for x, y in self.examples(i, scaling):
+            x[:, p.lags] *= known[: len(x)]
+            known = known[len(x) :]
             errors.append(y - x @ matrix.astype(np.float32))
             scales.append(unrest(x, p.lags, p.period))
         scale = np.concatenate(scales) + floor[self.held[i].tracks, None].astype(np.float32)
         return (np.concatenate(errors) / scale).clip(-_WORST, _WORST)
+
+
+def _spread_known(tracks: np.ndarray, sample: Sample) -> np.ndarray:
+    """The share of its track's spread that was known at each origin.
+
+    A drift is in units of that spread, which tells how far a short series moved later, and so flatters held-back
+    forecasts. Histories that have tokens are long, and there the rows' constant centres those.
+    """
+    if sample.tokens.shape[1]:
+        return np.ones(len(sample.origins))
+    so_far = pd.DataFrame(tracks.T).expanding().std(ddof=0).to_numpy().T
+    return np.nan_to_num(so_far[sample.tracks, sample.origins - 1] / (so_far[sample.tracks, -1] + 1e-12))

@@ -12,7 +12,7 @@ from pmt.tasks.heads.rows import Rows, map_blocks
 
 _TRUST = 2.0
 _TEACHER_SHARPNESS = 12.0
-_STUDENT_SHARE = 1 / 3  # with no labels; it falls to 0 as they grow to the pool's number
+_STUDENT_SHARE = 0.4  # with no labels; it falls to 0 as they grow to the pool's number
 
 
 class ClassifierHead(Head):

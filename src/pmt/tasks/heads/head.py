@@ -63,7 +63,8 @@ class Head:
 
     def _scores(self, features: np.ndarray) -> np.ndarray:
         linear = self.ridge_.predict(features * self.emphasis_)
-        share = min(0.45, max(0.15, 1 / linear.shape[1]))  # trees help most where there are few classes to tell apart
+        # Trees help most where the classes or the labels are few.
+        share = min(0.5, max(0.15, 1 / linear.shape[1], 30 / len(self.ridge_.anchors)))
         return (1 - share) * linear + share * self._votes(features, linear.shape[1])
 
     def _votes(self, features: np.ndarray, outputs: int) -> np.ndarray:

@@ -11,6 +11,8 @@ from pmt.nn import Output
 from pmt.nn.layers import State
 from pmt.tasks.features.batches import batch_samples
 from pmt.tasks.streams.chunks import ChunkStream
+from pmt.tasks.streams.tracing import OneWindow
+from pmt.training.devices import full_precision
 
 
 @dataclass(frozen=True)
@@ -71,11 +73,16 @@ class EncoderStream(ChunkStream):
 
     def _restart(self) -> None:
         super()._restart()
-        self._carried = None
+        self._carried, self._one_window = None, OneWindow()
 
     def _run(self, x: np.ndarray, state: list[State] | None, final: bool) -> Output:
-        network = self._network
-        return network(network.scaler(torch.from_numpy(x).to(network.cls.device)), state=state, final=final)
+        network, samples = self._network, torch.from_numpy(x).to(self._network.cls.device)
+        if state and not final and samples.is_cpu and x.shape[-1] == network.hop:
+            return self._one_window(network, samples, state)
+        if state is None:  # the number of series is only now known, and a shallow copy may have another
+            self._one_window = OneWindow()
+        with full_precision():
+            return network(network.scaler(samples), state=state, final=final)
 
     def _update(self, outputs: list[Output]) -> Update:
         g, series = self._network.geometry, len(self._buffer)
