@@ -80,3 +80,8 @@ def test_a_newer_format_is_refused(saved):
     (saved / "pmt.json").write_text(json.dumps({"format": 99}))
     with pytest.raises(InputError, match=r"model has format 99.*Upgrade pmt"):
         load(saved)
+
+
+def test_a_saved_model_does_not_name_its_checkpoint(tmp_path):
+    PMTEncoder(**QUICK, checkpoint_dir=tmp_path / "private place").fit(X).save(tmp_path / "model")
+    assert "private place" not in (tmp_path / "model" / "pmt.json").read_text()

@@ -89,7 +89,8 @@ class PMTEstimator(Overrides, BaseEstimator):
         save(self, Path(path))
 
     def _arguments(self) -> dict[str, Any]:
-        return self.get_params(deep=False)
+        """The checkpoint's folder belongs to one run on one machine, so it is not saved."""
+        return self.get_params(deep=False) | {"checkpoint_dir": None}
 
     def _state(self) -> dict[str, Any]:
         """What `fit` learned: JSON values, arrays, estimators and dicts of them."""
