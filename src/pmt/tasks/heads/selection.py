@@ -4,11 +4,14 @@ from collections.abc import Callable
 
 import numpy as np
 import torch
+from sklearn.utils.extmath import randomized_svd
+from torch import Tensor
 
 from pmt.errors import require_whole
 from pmt.tasks.heads.rows import Rows, distances
 
 _CANDIDATES = 3000  # a larger pool is sampled
+_AXES, _KEENNESS = 40, 3
 MAX_SUGGESTIONS = 10_000
 
 
@@ -19,15 +22,19 @@ def choose(
     labelled: np.ndarray | None = None,
     doubt: Callable[[np.ndarray], np.ndarray] | None = None,
 ) -> np.ndarray:
-    """Pick `n` rows greedily, best first. Each most shortens the rows' distances to their nearest labelled or
+    """Pick `n` rows greedily, best first. Each most narrows the rows' angles to their nearest labelled or
     picked row, weighted by `doubt`. Rows that are already labelled come last."""
     require_whole("n", n, 0, min(len(features), MAX_SUGGESTIONS))
     rows = np.sort(np.random.default_rng(seed).permutation(len(features))[: max(_CANDIDATES, n)])
     pool = features[rows]
-    apart = distances(pool, pool).float().sqrt_()
-    weights = torch.ones(len(rows)) if doubt is None else torch.from_numpy(doubt(pool)).float() + 1e-6
-    nearest = apart.amax(1) if labelled is None else distances(pool, labelled).amin(1).float().sqrt_()
-    standing = torch.where(nearest < 0.01, -1e9, 0.0) if labelled is not None else torch.zeros(len(rows))
+    direction = _directions(pool, seed)
+    apart = 1 - (own := direction(pool)) @ own.T
+    weights = torch.ones(len(rows)) if doubt is None else torch.from_numpy(doubt(pool)).float() ** _KEENNESS + 1e-9
+    weights /= weights.max()
+    nearest, standing = apart.amax(1), torch.zeros(len(rows))
+    if labelled is not None:
+        nearest = 1 - (own @ direction(labelled).T).amax(1)
+        standing[distances(pool, labelled).amin(1) < 1e-4] = -1e9
 
     gains = weights @ (nearest[:, None] - apart).relu_()
     chosen = []
@@ -39,3 +46,14 @@ def choose(
         gains += weights[closer] @ (after - before)
         nearest[closer] = apart[best, closer]
     return rows[chosen]
+
+
+def _directions(pool: np.ndarray, seed: int) -> Callable[[np.ndarray], Tensor]:
+    """Features to unit vectors along the pool's leading axes, half whitened.
+
+    By plain distance the bland series in the middle are near everything, and would be picked though they tell least.
+    """
+    centre = pool.mean(0)
+    _, sizes, axes = randomized_svd(pool - centre, min(_AXES, *pool.shape), n_iter=2, random_state=seed)
+    basis = axes.T / np.sqrt(sizes + 1e-3 * sizes[0] + 1e-12)
+    return lambda features: torch.nn.functional.normalize(torch.from_numpy((features - centre) @ basis).float(), dim=1)
