@@ -68,7 +68,8 @@ def test_encoding_in_pieces_equals_encoding_at_once(geometry, length, piece):
     torch.testing.assert_close(network.in_pieces(x, piece)[:3], network(x)[:3], atol=1e-8, rtol=1e-8)
 
 
-def test_large_products_equal_plain_ones():
+def test_large_products_equal_plain_ones(monkeypatch):
+    monkeypatch.setattr("pmt.nn.layers._AVX512", True)
     layer, x = Linear(64, 24), torch.randn(3, 200, 64, requires_grad=True)
     results = [layer(x), x @ layer.weight.T + layer.bias]
     gradients = [torch.autograd.grad(result.square().sum(), [x, *layer.parameters()]) for result in results]

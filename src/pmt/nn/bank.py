@@ -50,7 +50,8 @@ class FilterBank(nn.Module):
             source = sources[group % 2][:, first : first + (TAPS - 1) * dilation + length]
             source = source @ self.mix[group].T if mixed else source.contiguous()
             image = source[:, None].permute(0, 3, 1, 2)
-            yield F.conv2d(image, filters[group], self.weight[group, -1], dilation=(1, dilation))[:, :, 0].mT
+            # Dilating the single row changes nothing, but rules out the FFT methods, which round more coarsely.
+            yield F.conv2d(image, filters[group], self.weight[group, -1], dilation=(2, dilation))[:, :, 0].mT
 
     @torch.no_grad()
     def calibrate(self, x: Tensor) -> None:

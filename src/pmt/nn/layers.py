@@ -8,6 +8,7 @@ from pmt.nn.geometry import Geometry
 
 State = dict[str, Tensor]
 _LARGE = 1 << 15
+_AVX512 = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
 MASKED = -1e9  # finite, so that a row of padding gives numbers that can be ignored, not NaN
 
 
@@ -36,8 +37,9 @@ def rms_norm(x: Tensor) -> Tensor:
 
 class Linear(nn.Linear):
     def forward(self, x: Tensor) -> Tensor:
-        """Large float32 products on a CPU go through oneDNN, which on AMD processors is twice as fast as MKL."""
-        if torch.compiler.is_exporting() or x.numel() < _LARGE or not x.is_cpu or torch.is_autocast_enabled("cpu"):
+        """Large float32 products go through oneDNN, which uses AVX-512 on AMD processors too, where MKL does not."""
+        plain = not (_AVX512 and x.is_cpu) or torch.compiler.is_exporting() or torch.is_autocast_enabled("cpu")
+        if plain or x.numel() < _LARGE:
             return F.linear(x, self.weight, self.bias)
         image = x.reshape(1, 1, -1, x.shape[-1]).permute(0, 3, 1, 2)
         # The dilation changes nothing, but keeps a single thread on oneDNN too.

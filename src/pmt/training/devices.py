@@ -32,8 +32,11 @@ def training_dtype(device: torch.device) -> torch.dtype:
 
 
 @contextmanager
-def full_precision() -> Iterator[None]:
+def full_precision(device: torch.device) -> Iterator[None]:
     """cuDNN rounds a float32 convolution's inputs to 10 bits unless it is told not to."""
+    if device.type != "cuda":
+        yield
+        return
     convolutions = torch.backends.cudnn.conv  # type: ignore[attr-defined]
     before, convolutions.fp32_precision = convolutions.fp32_precision, "ieee"
     try:

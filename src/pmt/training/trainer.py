@@ -68,7 +68,7 @@ class Trainer:
         hidden = [w for w in linears if min(w.shape) >= 16 and recipe.schedule.optimizer == "muon"]
         rest = [p for p in self.parameters if not any(p is w for w in hidden)]
         self.optimizers: list[torch.optim.Optimizer] = [
-            torch.optim.AdamW(rest, rate, weight_decay=_WEIGHT_DECAY, fused=True, capturable=self.graph is not None)
+            torch.optim.AdamW(rest, rate, weight_decay=_WEIGHT_DECAY, fused=True)
         ]
         if hidden:
             self.optimizers.append(Muon(hidden, rate, _WEIGHT_DECAY, self.modules.dtype))
@@ -112,9 +112,11 @@ class Trainer:
         losses = self.losses(batch)
         losses["loss"].backward()
         norm = nn.utils.clip_grad_norm_(self.parameters, 5.0, foreach=True)
+        capturing = self.graph is not None and torch.cuda.is_current_stream_capturing()
         for optimizer in self.optimizers:
             for group in optimizer.param_groups:
                 group["lr"].copy_(batch["rate"])
+                group["capturable"] = capturing  # AdamW refuses a capture without it, and warns of it outside one
             optimizer.step()
         return torch.stack([*(losses[name].detach() for name in _FIGURES), norm])
 

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from pmt.nn.bank import FilterBank
 from pmt.nn.signal import Scaler, continuous, observed
+from pmt.tasks.features.batches import ON_A_GPU
 from pmt.tasks.features.pooling import waves
 
 _CACHE_CELLS = 1 << 20  # responses computed at a time
@@ -33,7 +34,7 @@ class WideBanks(nn.Module):
         features: dict[str, Tensor] = {}
         for name, bank, x in (("level", self.level, standardised), ("shape", self.shape, _own_scale(raw, scaler))):
             x = continuous(x, bank.context[0], bank.context[1] + spare)
-            rows = max(1, _CACHE_CELLS // (counted.shape[1] * bank.weight.shape[-1]))
+            rows = max(1, _CACHE_CELLS * (ON_A_GPU if x.is_cuda else 1) // (counted.shape[1] * bank.weight.shape[-1]))
             pieces = zip(*(part.split(rows) for part in (x, counted, weights)), strict=True)
             pooled = torch.cat([_pool(bank, *piece) for piece in pieces])
             pooled[:, 1:] /= counted.sum(1)[:, None, None].clamp(min=1)

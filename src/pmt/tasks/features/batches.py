@@ -12,7 +12,7 @@ from pmt.nn import PMT, Output
 from pmt.training.devices import full_precision
 
 _SAMPLES, _CELLS, _TOKEN_CELLS = 1 << 16, 1 << 21, 1 << 18
-_ON_A_GPU = 16  # times as much at once
+ON_A_GPU = 16  # times as much at once
 _MOST_WORKERS = 8  # more would queue for the interpreter
 
 
@@ -20,7 +20,7 @@ def batch_samples(network: PMT) -> int:
     """How many time steps to encode at once."""
     g = network.geometry
     samples = min(_SAMPLES, _CELLS // g.channels, _TOKEN_CELLS * g.patch // (g.width * g.copies))
-    return samples * (_ON_A_GPU if network.cls.is_cuda else 1)
+    return samples * (ON_A_GPU if network.cls.is_cuda else 1)
 
 
 def encode_batch(network: PMT, x: Tensor, lengths: Tensor) -> Output:
@@ -45,7 +45,7 @@ def for_batches(work: Callable[[np.ndarray, Tensor, Tensor], None], series: Coll
     batches = list(series.batches(batch_samples(network)))
     workers = 1 if device.type == "cuda" else min(threads, len(batches), _MOST_WORKERS)
     if workers == 1:
-        with full_precision():
+        with full_precision(device):
             for rows in batches:
                 run(rows)
         return

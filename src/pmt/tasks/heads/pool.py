@@ -19,4 +19,5 @@ def fit_student(pool: np.ndarray, answers: np.ndarray) -> np.ndarray:
 
 
 def ask_student(student: np.ndarray, features: np.ndarray) -> np.ndarray:
-    return (torch.from_numpy(features) @ torch.from_numpy(student[:-1])).numpy() + student[-1]
+    """Bounded, or a series far outside the pool would get a sure answer."""
+    return ((torch.from_numpy(features) @ torch.from_numpy(student[:-1])).numpy() + student[-1]).clip(-0.5, 1.5)

@@ -81,7 +81,7 @@ class EncoderStream(ChunkStream):
             return self._one_window(network, samples, state)
         if state is None:  # the number of series is only now known, and a shallow copy may have another
             self._one_window = OneWindow()
-        with full_precision():
+        with full_precision(samples.device):
             return network(network.scaler(samples), state=state, final=final)
 
     def _update(self, outputs: list[Output]) -> Update:
