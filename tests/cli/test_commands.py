@@ -5,6 +5,7 @@ import json
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -208,3 +209,9 @@ def test_the_demo_says_that_its_data_is_generated_and_takes_a_new_folder(pmt_com
     run = pmt_command("demo", *UNTRAINED)
     assert "generated" in run.err and (tmp_path / "pmt-demo-2" / "report.html").exists()
     assert np.mean(table_of("pmt-demo-2/predictions.csv").label == list(machine_log()[1].values())) > 0.8
+
+
+def test_classify_takes_an_encoder_without_memory(pmt_command, finished):
+    pmt.PMTEncoder(backbone="attention", max_steps=0).fit(pmt.read(finished.data)).save("encoder")
+    pmt_command("classify", finished.data, "--encoder", "encoder", "--out", "run")
+    assert "memory carries" not in Path("run/report.html").read_text(encoding="utf-8")

@@ -76,3 +76,7 @@ def test_a_series_that_is_split_between_shards_is_refused(pmt_command, job, out)
     table[:100].to_parquet("split/a.parquet")
     table[100:].to_parquet("split/b.parquet")
     assert "'2' is in more than one file" in pmt_command("embed", "model", "split", *out, code=2).err
+
+
+def test_the_result_may_not_lie_among_the_shards(pmt_command, job):
+    assert "read as data" in pmt_command("embed", "model", "shards", "--out", "shards/a.npy", code=2).err

@@ -8,6 +8,7 @@ import pmt
 from pmt.data import limits, mapping
 from pmt.data.chain import Chain
 from pmt.data.describing import summary
+from pmt.data.reading import read_frames
 from pmt.errors import InputError
 from tests.samples import QUICK, waves
 
@@ -79,6 +80,7 @@ def test_numpy_shards_take_labels_and_a_split_from_their_folders(tmp_path):
 def test_data_on_disk_has_no_limit_and_gives_the_same_model(tmp_path, monkeypatch):
     expected = pmt.PMTClassifier(**QUICK).fit(X, Y).predict_proba(X)
     monkeypatch.setattr(mapping, "_MAPPED_BYTES", 0)
+    monkeypatch.setattr(mapping, "_LOADED_BYTES", 0)
     monkeypatch.setattr(limits, "MAX_CELLS", 100)
     (tmp_path / "shards").mkdir()
     np.save(tmp_path / "all.npy", np.asfortranarray(X))
@@ -95,3 +97,39 @@ def test_transform_writes_to_a_new_file(tmp_path):
     np.testing.assert_array_equal(written, encoder.transform(X))
     with pytest.raises(InputError, match="exists already"):
         encoder.transform(X, out=tmp_path / "features.npy")
+
+
+@pytest.mark.parametrize("partitions", [None, ["split", "state", "subject", "day"]])
+def test_columns_that_are_constant_in_each_shard_keep_their_roles(tmp_path, partitions):
+    table = long_table(range(12)).drop(columns="label")
+    case = np.arange(12).repeat(40)
+    table = table.assign(state=Y[case], split=np.where(case < 8, "train", "test"), subject=case // 4)
+    if partitions:
+        table.assign(day=case // 6).to_parquet(tmp_path, partition_cols=partitions)
+    else:
+        for number, (_, part) in enumerate([*table.groupby(["split", "state"]), (None, table[:0])]):
+            part.to_parquet(tmp_path / f"{number}.parquet", index=False)
+    shards, whole = pmt.read(tmp_path), pmt.read(table)
+    shards = shards.take(pd.Index(shards.ids).get_indexer(whole.ids))
+    assert shards.channels == whole.channels == ["a", "b"]
+    assert (shards.y.tolist(), shards.is_test.tolist()) == (whole.y.tolist(), whole.is_test.tolist())
+    assert shards.groups["subject"].tolist() == whole.groups["subject"].tolist()
+
+
+def test_shards_give_a_frame_for_each_series(tmp_path):
+    frames = read_frames(write_shards(tmp_path))
+    assert list(frames) == [f"s{i}" for i in range(12)]
+    np.testing.assert_array_equal(frames["s7"].to_numpy().T, X[7])
+
+
+def test_shards_stay_on_disk_when_matched_to_a_model(tmp_path):
+    schema = pmt.read(long_table(range(12))).schema() | {"channels": ["b"], "rate": 25.0, "step": 0.04}
+    data = pmt.read(write_shards(tmp_path), schema)
+    assert all(mapping.is_mapped(series) for series in data.X)
+    np.testing.assert_array_equal(list(data.X), pmt.read(long_table(range(12)), schema).X)
+
+
+def test_a_file_of_ordinary_size_can_be_saved_over(tmp_path):
+    np.save(tmp_path / "X.npy", np.ones((100, 2000)))
+    np.save(tmp_path / "X.npy", pmt.read(tmp_path / "X.npy").X[:90])
+    assert np.load(tmp_path / "X.npy").sum() == 90 * 2000

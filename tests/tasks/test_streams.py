@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 import pmt
 from pmt import PMTClassifier, PMTEncoder, load
 from pmt.errors import InputError
+from pmt.tasks.streams import tracing
 from tests.samples import QUICK, waves
 
 KINDS = {
@@ -54,7 +55,7 @@ def test_a_traced_step_equals_the_whole_and_fills_later_gaps(kind):
     x = waves(1, length=45 * hop, seed=3)[0] + 1e9
     x[..., 38 * hop : 40 * hop + 1] = np.nan
     updates = [stream.push(chunk) for chunk in np.split(x[0], 45, -1)]
-    assert stream._one_window.traced
+    assert 1 in tracing._known[encoder.network_][1]
     updates.append(pickle.loads(pickle.dumps(stream)).flush())
     np.testing.assert_allclose(np.concatenate([u.tokens for u in updates]), encoder.encode(x).tokens[0], atol=1e-4)
 

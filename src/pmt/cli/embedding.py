@@ -1,7 +1,7 @@
 """The work of `pmt embed`: DATA in parts of bounded size, and each part's vectors."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,8 @@ from pmt.cli.output import say
 from pmt.cli.running import encoder_of, read_data
 from pmt.data.dataset import Dataset
 from pmt.data.listing import Listing
-from pmt.data.shards import are_shards, read_shard, require_distinct
+from pmt.data.reading import as_cases
+from pmt.data.shards import are_shards, read_shard, require_distinct, shard_paths
 from pmt.data.windows import locate
 from pmt.tasks.saving import fingerprint
 from pmt.training.ranks import Ranks
@@ -25,9 +26,9 @@ Parts = Iterator[tuple[int, Dataset]]
 class Embedding:
     def __init__(self, model: Any, path: Path, reading: Reading, scale: str) -> None:
         self.model, self.encoder, self.path, self.scale = model, encoder_of(model), path, scale
-        self.reading = replace(reading, labels=None)
+        self.reading = reading
         self.listing = Listing.of(path, reading) if path.is_dir() else None
-        self.shards = self.listing.paths if self.listing and are_shards(self.listing, reading) else []
+        self.shards = shard_paths(self.listing) if self.listing and are_shards(self.listing, reading) else []
 
     def fingerprint(self) -> str:
         """Equal for runs whose parts are the same."""
@@ -53,7 +54,7 @@ class Embedding:
 
     def _parts(self, shard: Path | None, own: slice) -> Parts:
         if self.listing and shard:
-            data = read_shard(self.listing, shard, self.reading).conform(self.model.schema_)
+            data = as_cases(read_shard(self.listing, shard, self.reading), self.reading, self.model.schema_)
             say(*data.notes)
         else:
             data = read_data(self.path, self.reading, self.model)

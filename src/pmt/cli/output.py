@@ -77,7 +77,7 @@ def claim_table(out: Path | None, force: bool, inputs: Iterable[Any], suffixes: 
     claim([out], force, inputs)
 
 
-def write_tables(frames: Iterable[pd.DataFrame], path: Path) -> int:
+def write_tables(frames: Iterable[pd.DataFrame], path: Path, schema: pa.Schema | None = None) -> int:
     """Write frames as one table, and count its rows: Parquet, or CSV in which no text is a formula to a spreadsheet."""
     rows = 0
     with ExitStack() as stack:
@@ -88,7 +88,7 @@ def write_tables(frames: Iterable[pd.DataFrame], path: Path) -> int:
                 continue
             table = pa.Table.from_pandas(frame, preserve_index=False)
             if not i:
-                writer = stack.enter_context(ParquetWriter(path, table.schema, use_dictionary=False))
+                writer = stack.enter_context(ParquetWriter(path, schema or table.schema, use_dictionary=False))
             writer.write_table(table.cast(writer.schema))
     return rows
 

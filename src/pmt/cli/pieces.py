@@ -6,11 +6,14 @@ A piece is written whole or not at all, under its run's fingerprint, so a run ca
 import io
 import re
 from contextlib import suppress
+from functools import reduce
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.lib.format import open_memmap
+from pyarrow.parquet import read_schema
 
 from pmt.cli.embedding import Embedding
 from pmt.cli.output import say, staged, write_tables
@@ -55,7 +58,9 @@ class Pieces:
         tables = (pd.read_parquet(path.with_suffix(".parquet")) for path in paths)
         with staged(self.out.parent) as scratch:
             if not self.arrays:
-                shape: tuple[int, ...] = (write_tables(tables, scratch / self.out.name),)
+                schemas = (read_schema(path.with_suffix(".parquet")).remove_metadata() for path in paths)
+                schema = reduce(lambda *two: pa.unify_schemas(two, promote_options="permissive"), schemas)
+                shape: tuple[int, ...] = (write_tables(tables, scratch / self.out.name, schema),)
             elif self.out.suffix.lower() == ".npy":
                 shape = _joined(paths, counts, scratch / self.out.name).shape
                 write_tables(tables, scratch / self.out.with_suffix(".ids.csv").name)

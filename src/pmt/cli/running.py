@@ -40,7 +40,7 @@ def estimator_settings(training: Training, out: Path, force: bool) -> Iterator[d
     """Keyword arguments for any estimator. Its checkpoint lies beside `out` until the block succeeds."""
     checkpoint = out.resolve().with_name(f"{out.resolve().name}.checkpoint")
     ranks = current_ranks()
-    unfinished = ranks.agreed(any(checkpoint.glob("checkpoint.*")))
+    unfinished = ranks.collected(any(checkpoint.glob("checkpoint.*")))[0]  # no rank writes before all have checked
     if training.resume and not unfinished:
         raise InputError(f"--resume found no checkpoint at {checkpoint}. Pass the --out of the run that was killed.")
     if unfinished and not (training.resume or ranks.restarted) and ranks.rank == 0:

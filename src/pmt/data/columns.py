@@ -3,7 +3,6 @@
 from collections import defaultdict
 
 import numpy as np
-import pandas as pd
 
 from pmt.data import cells
 from pmt.data.layout import SHORTEST_WIDE, are_dates, is_wide, sequences
@@ -32,7 +31,7 @@ def assign_roles(table: Table, continuous: bool = False) -> Roles:
             named[_role(table, name, name in numeric, continuous)].append(name)
 
     roles = Roles(ids=given["id"] or named["id"] + named["key"], group=first_of(given["group"], named["group"]))
-    roles.split = first_of([name for name in named["split"] if _is_split(frame[name])])
+    roles.split = first_of([name for name in named["split"] if _is_split(table, name)])
     roles.variable = first_of(given["variable"], [name for name in named["variable"] if name in text])
     if options.time != "none":
         roles.time = given["time"] or find_time(table, roles, named, text, continuous)
@@ -123,11 +122,13 @@ def _find_keys(table: Table, roles: Roles, spare: list[str]) -> None:
 
 
 def _is_class(table: Table, ids: list[str], name: str) -> bool:
-    return _is_constant(table, ids, name) and _are_codes(table, name)
+    one_class = table.is_shard and table.frame[name].nunique() == 1
+    return (one_class or _is_constant(table, ids, name)) and _are_codes(table, name)
 
 
-def _is_split(column: pd.Series) -> bool:
-    return {name.lower() for name in cells.factorize(column)[1]} == {"train", "test"}
+def _is_split(table: Table, name: str) -> bool:
+    parts = {part.lower() for part in cells.factorize(table.frame[name])[1]}
+    return parts <= {"train", "test"} and (len(parts) == 2 or table.is_shard)
 
 
 def _are_codes(table: Table, name: str) -> bool:

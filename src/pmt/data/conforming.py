@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from pmt.data.cells import quoted
-from pmt.data.dataset import Dataset, numbered, stacked
+from pmt.data.dataset import Dataset, numbered
+from pmt.data.mapping import converted, is_mapped
 from pmt.data.timeline import describe_rate
 from pmt.data.windows import cut
 from pmt.errors import InputError
@@ -54,7 +55,8 @@ def pick_channels(data: Dataset, names: list[str]) -> Dataset:
 
 
 def _picked(data: Dataset, picks: list[int]) -> Dataset:
-    X = data.X[:, picks] if isinstance(data.X, np.ndarray) else [series[picks] for series in data.X]
+    in_memory = isinstance(data.X, np.ndarray) and not is_mapped(data.X)
+    X = data.X[:, picks] if in_memory else converted(data.X, lambda series: series[picks])
     windows = data.windows and replace(data.windows, source=_picked(data.windows.source, picks))
     return replace(data, X=X, channels=[data.channels[pick] for pick in picks], windows=windows)
 
@@ -102,7 +104,7 @@ def slowed(data: Dataset, ratio: float) -> Dataset:
     stretches = data.stretches
     if stretches is not None:
         stretches = stretches.assign(**{end: np.ceil(stretches[end] * ratio).astype(int) for end in ("start", "end")})
-    X = stacked([resample(series, ratio) for series in data.X])
+    X = converted(data.X, lambda series: resample(series, ratio))
     note = f"Resampled from {describe_rate(data.rate, None)} to {describe_rate(timeline.rate, None)}."
     return replace(data, X=X, timeline=timeline, stretches=stretches).noting(note)
 

@@ -14,8 +14,9 @@ from pmt.data.formats import read_file
 from pmt.data.formats.arrays import adjusted
 from pmt.data.listing import Listing
 from pmt.data.long import read_long
+from pmt.data.mapping import loaded
 from pmt.data.options import ReadOptions
-from pmt.data.shards import are_shards, read_shards
+from pmt.data.shards import are_shards, read_shards, shard_paths
 from pmt.data.table import Table
 from pmt.data.timeline import Timeline
 from pmt.errors import InputError
@@ -26,15 +27,17 @@ _FILE = "(file number)"
 
 def read_folder(folder: Path, options: ReadOptions, continuous: bool) -> Dataset:
     listing, source = Listing.of(folder, options), folder.resolve().name
-    if not continuous and are_shards(listing, options):
-        (data, counts), layout = read_shards(listing, options), "shards"
+    if are_shards(listing, options):
+        listing = replace(listing, paths=shard_paths(listing))
+        (data, counts), layout = read_shards(listing, options, continuous), "shards"
     else:
         data, counts, layout = _one_each(listing, source, options, continuous), [1] * len(listing.paths), "folder"
 
-    # A sub-folder such as day=3 is a partition of a table, and no label.
-    places = [
-        [part for part in listing.places[path] if layout == "folder" or "=" not in part] for path in listing.paths
-    ]
+    places = [listing.places[path] for path in listing.paths]
+    if layout == "shards":  # a sub-folder such as day=3 is a partition of a table, and no label
+        if data.is_test is None:
+            places = [[part.removeprefix("split=") for part in place] for place in places]
+        places = [[part for part in place if "=" not in part] for place in places]
     split = {place[0].lower() if place else "" for place in places} == {"train", "test"}
     y = data.y.copy()
     for place, end, count in zip(places, np.cumsum(counts), counts, strict=True):
@@ -95,7 +98,7 @@ def _from_arrays(source: str, names: list[str], parts: list[Dataset]) -> Dataset
             )
     rates = {part.rate for part in parts}
     rate = None if None in rates else min(filter(None, rates))
-    X = [resample(p.X[0], rate / p.rate) if rate and p.rate and p.rate != rate else p.X[0] for p in parts]
+    X = [resample(p.X[0], rate / p.rate) if rate and p.rate and p.rate != rate else loaded(p.X)[0] for p in parts]
     notes = (f"The files have different rates; all are resampled to {rate:g} Hz.",) if rate and len(rates) > 1 else ()
     timeline = Timeline.at_rate(rate, len(X)) if rate else None
     return Dataset(

@@ -2,13 +2,19 @@
 
 import mmap
 import tempfile
+from collections.abc import Callable
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from pmt.data.chain import Chain
+from pmt.data.dataset import stacked
+
 _MAPPED_BYTES = 1 << 20  # a process may hold only so many maps
+_LOADED_BYTES = 1 << 28
 _ALIGNMENT = 64
 
 
@@ -21,6 +27,21 @@ def load_npy(path: Path) -> np.ndarray:
         array = np.ndarray(header.shape, header.dtype, file.read_buffer(), header.offset, header.strides)
     array.flags.writeable = False
     return array
+
+
+def loaded(array: Any) -> Any:
+    """In memory, unless it is very large: a map is read-only, and breaks if its file is overwritten."""
+    return np.array(array) if is_mapped(array) and array.nbytes < _LOADED_BYTES else array
+
+
+def converted(series: Any, change: Callable[[np.ndarray], np.ndarray]) -> Any:
+    """Each series changed, and on disk if it was before."""
+    if not (isinstance(series, Chain) or is_mapped(series)):
+        return stacked([change(one) for one in series])
+    scratch, rest = Scratch(), iter(series)
+    while part := [np.array(change(one)) for one in islice(rest, 256)]:
+        scratch.add(stacked(part))
+    return Chain(scratch.mapped())
 
 
 def is_mapped(array: Any) -> bool:

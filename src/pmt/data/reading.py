@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pmt.data import cells
+from pmt.data.chain import Chain
 from pmt.data.collection import MAX_LENGTH
 from pmt.data.columns import assign_roles
 from pmt.data.dataset import Dataset
@@ -18,7 +19,7 @@ from pmt.data.labels import add_labels, spelling_notes
 from pmt.data.limits import check_size
 from pmt.data.listing import label_files
 from pmt.data.long import read_long
-from pmt.data.mapping import is_mapped
+from pmt.data.mapping import is_mapped, loaded
 from pmt.data.options import ReadOptions
 from pmt.data.table import Table, from_frame
 from pmt.data.wide import read_wide
@@ -37,6 +38,11 @@ def read(source: Any, schema: dict[str, Any] | None = None, **options: Any) -> D
     in_folder = label_files(Path(source)) if data.layout in ("folder", "shards") and chosen.label != "none" else []
     for labels in [*in_folder, *(chosen.labels or [])]:
         data = add_labels(data, _label_table(labels, chosen))
+    return as_cases(data, chosen, schema)
+
+
+def as_cases(data: Dataset, chosen: ReadOptions, schema: dict[str, Any] | None) -> Dataset:
+    """Whole series, checked, and matched to a model or cut into windows."""
     for case, series in enumerate(data.X):
         if series[0, 0] != series[0, 0] and np.isnan(series).all():
             raise InputError(f"Series {data.ids[case]!r} of {data.source} has no values. Fill it in, or delete it.")
@@ -59,9 +65,11 @@ def read_frames(source: Any, **options: Any) -> dict[str, pd.DataFrame]:
     names: dict[str, Any] = opened.original if isinstance(opened, Table) and opened.has_header else {}
     data = _interpret(opened, chosen, continuous=True)
     frames = {}
+    padded = data.layout == "wide" or (data.layout == "shards" and "time" not in data.columns)
+    padded |= data.layout == "array" and isinstance(data.X, np.ndarray) and not data.timeline
     for case, series in enumerate(data.X):
         length = series.shape[1]
-        if data.layout == "wide" or (data.layout == "array" and isinstance(data.X, np.ndarray) and not data.timeline):
+        if padded:
             length -= np.isnan(series).all(0)[::-1].argmin()  # padding
         index = data.timeline.index(case, length) if data.timeline else None
         frame = pd.DataFrame(series[:, :length].T, index, [names.get(name, name) for name in data.channels], float)
@@ -102,7 +110,7 @@ def _open(source: Any, options: ReadOptions) -> Table | Dataset | Path:
     if isinstance(opened, Table):
         return opened
     ids = np.array([split_name(path)[0]], dtype=object) if opened.layout == "recording" else opened.ids
-    return replace(opened, source=path.name, ids=ids)
+    return replace(opened, X=loaded(opened.X), source=path.name, ids=ids)
 
 
 def _interpret(opened: Table | Dataset | Path, options: ReadOptions, continuous: bool) -> Dataset:
@@ -110,7 +118,7 @@ def _interpret(opened: Table | Dataset | Path, options: ReadOptions, continuous:
         roles = assign_roles(opened, continuous)
         return read_wide(opened, roles) if roles.wide else read_long(opened, roles, continuous)
     data = read_folder(opened, options, continuous) if isinstance(opened, Path) else adjusted(opened, options)
-    in_memory = 0 if data.layout == "shards" or is_mapped(data.X) else data.lengths.sum() * len(data.channels)
+    in_memory = 0 if isinstance(data.X, Chain) or is_mapped(data.X) else data.lengths.sum() * len(data.channels)
     check_size(data.source, len(data.channels), in_memory, in_memory)
     return data
 

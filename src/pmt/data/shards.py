@@ -1,10 +1,13 @@
 """A folder of Parquet or NumPy files that each hold many series. Only one of them is ever in memory."""
 
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from urllib.parse import unquote
 
 import numpy as np
 import pandas as pd
+from pyarrow.parquet import read_metadata
 
 from pmt.data.cells import quoted
 from pmt.data.chain import Chain
@@ -16,21 +19,24 @@ from pmt.data.formats.arrays import adjusted
 from pmt.data.listing import Listing
 from pmt.data.long import read_long
 from pmt.data.mapping import Scratch
+from pmt.data.names import role_of
 from pmt.data.options import ReadOptions
 from pmt.data.table import Table
 from pmt.data.timeline import describe_rate
 from pmt.data.wide import read_wide
 from pmt.errors import InputError
 
+_PARTITION_ROLES = ("id", "key", "group", "label", "outcome", "state", "split", "variable")
 _MOST_CHANNELS = 32  # a table with more numbered columns and no time is taken for one series a row
 
 
 def are_shards(listing: Listing, options: ReadOptions) -> bool:
-    """Whether the largest file holds several series."""
+    """Whether the largest file holds several series, or the sub-folders partition a table."""
     suffixes = {split_name(path)[1] for path in listing.paths}
     if options.layout == "recording" or not (suffixes == {".npy"} or suffixes <= {".parquet", ".pq"}):
         return False
-    if options.layout == "wide":
+    partitioned = suffixes != {".npy"} and all(any("=" in part for part in place) for place in listing.places.values())
+    if options.layout == "wide" or partitioned:
         return True
     largest = read_file(max(listing.paths, key=lambda path: path.stat().st_size), replace(options, layout="recording"))
     if not isinstance(largest, Table):
@@ -42,16 +48,29 @@ def are_shards(listing: Listing, options: ReadOptions) -> bool:
     return not roles.time and len(roles.values) > _MOST_CHANNELS and assign_roles(largest).wide
 
 
-def read_shard(listing: Listing, path: Path, options: ReadOptions) -> Dataset:
+def shard_paths(listing: Listing) -> list[Path]:
+    """Without the empty parts that Spark and Dask write."""
+
+    def is_empty(path: Path) -> bool:
+        with suppress(ValueError, OSError):  # reading it will say what is wrong
+            return not (np.load(path, "r").size if path.suffix.lower() == ".npy" else read_metadata(path).num_rows)
+        return False
+
+    return [path for path in listing.paths if not is_empty(path)] or listing.paths
+
+
+def read_shard(listing: Listing, path: Path, options: ReadOptions, continuous: bool = False) -> Dataset:
     """Series that the file only numbers are called FILE/ROW."""
     opened = read_file(path, options)
     if isinstance(opened, Table):
-        roles = assign_roles(opened)
-        data = read_wide(opened, roles) if roles.wide else read_long(opened, roles, False)
+        opened.is_shard = True
+        _add_partitions(opened, listing.places[path])
+        roles = assign_roles(opened, continuous)
+        data = read_wide(opened, roles) if roles.wide else read_long(opened, roles, continuous)
         named = bool(roles.ids) or (bool(roles.keys) and not roles.wide)
     else:
         data, named = adjusted(opened, options), False
-    if data.continuous:
+    if data.continuous and not continuous:
         raise InputError(
             f"{listing.name(path)} holds a continuous recording; expected separate series with one label each, as in "
             "the folder's other shards. Move it away, or pass --label none."
@@ -59,11 +78,21 @@ def read_shard(listing: Listing, path: Path, options: ReadOptions) -> Dataset:
     return replace(data, ids=data.ids if named else f"{listing.ids[path]}/" + data.ids, source=listing.name(path))
 
 
-def read_shards(listing: Listing, options: ReadOptions) -> tuple[Dataset, list[int]]:
+def _add_partitions(table: Table, folders: list[str]) -> None:
+    """A sub-folder such as subject=3 stands for a column that the files leave out. It is never a channel."""
+    o = table.options
+    stated = {str(name).casefold() for name in (*(o.id or []), o.label, o.group, o.variable) if name}
+    for name, _, value in (unquote(folder).partition("=") for folder in folders if "=" in folder):
+        if name not in table.frame and (name.casefold() in stated or role_of(name) in _PARTITION_ROLES):
+            table.frame[name] = None if value == "__HIVE_DEFAULT_PARTITION__" else value
+            table.original[name] = name
+
+
+def read_shards(listing: Listing, options: ReadOptions, continuous: bool) -> tuple[Dataset, list[int]]:
     """All series, with their values on disk, and how many each file gave."""
     scratch, parts = Scratch(), list[Dataset]()
     for path in listing.paths:
-        part = read_shard(listing, path, options)
+        part = read_shard(listing, path, options, continuous)
         part = _like(parts[0], part) if parts else part
         scratch.add(part.X)
         parts.append(replace(part, X=None))
@@ -78,6 +107,7 @@ def read_shards(listing: Listing, options: ReadOptions) -> tuple[Dataset, list[i
         X=Chain(scratch.mapped()),
         y=np.concatenate([part.y for part in parts]),
         ids=ids,
+        stretches=None,
         timeline=timeline,
         groups={level: np.concatenate([part.groups[level] for part in parts]) for level in parts[0].groups},
         is_test=None if parts[0].is_test is None else np.concatenate([np.asarray(part.is_test) for part in parts]),

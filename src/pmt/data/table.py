@@ -22,6 +22,7 @@ class Table:
     has_header: bool = True
     notes: list[str] = field(default_factory=list)
     dates: pd.DatetimeIndex | None = None  # a frame's index, which knows its frequency; also the first column
+    is_shard: bool = False  # then a column that is constant here may vary in the whole
 
     def __post_init__(self) -> None:
         if self.frame.empty:

@@ -1,5 +1,7 @@
 """The network with only tensors in and out, as tracers and exporters want it. Both take raw samples."""
 
+from collections.abc import Iterable
+
 from torch import Tensor, nn
 
 from pmt.nn.layers import State
@@ -23,12 +25,15 @@ class Step(Whole):
         self.layout = [list(stage) for stage in example]
 
     def forward(self, samples: Tensor, *flat: Tensor) -> tuple[Tensor, ...]:
-        output = self.network(self.network.scaler(samples), state=self.nested(flat) if flat else None, final=False)
-        return output.tokens, output.memory, *(x.clone() for x in self.flattened(output.state))
+        state = nested(flat, self.layout) if flat else None
+        output = self.network(self.network.scaler(samples), state=state, final=False)
+        return output.tokens, output.memory, *(x.clone() for x in flattened(output.state))
 
-    def flattened(self, state: list[State]) -> list[Tensor]:
-        return [stage[name] for stage, names in zip(state, self.layout, strict=True) for name in names]
 
-    def nested(self, flat: tuple[Tensor, ...]) -> list[State]:
-        values = iter(flat)
-        return [{name: next(values) for name in names} for names in self.layout]
+def flattened(state: list[State]) -> list[Tensor]:
+    return [x for stage in state for x in stage.values()]
+
+
+def nested(flat: Iterable[Tensor], layout: Iterable[Iterable[str]]) -> list[State]:
+    values = iter(flat)
+    return [{name: next(values) for name in names} for names in layout]

@@ -79,9 +79,10 @@ def classification_page(
 
     case, encoded, geometry = example
     page.heading("What the model sees")
+    memory = "; memory carries what came before from window to window" if geometry.has_memory else ""
     page.text(
-        f"{data.ids[case]} ({cases.label[case]}). A token describes {geometry.patch} samples; memory carries what came "
-        "before from window to window. Each row is one of the directions in which they vary most."
+        f"{data.ids[case]} ({cases.label[case]}). A token describes {geometry.patch} samples{memory}. "
+        "Each row is one of the directions in which they vary most."
     )
     page.figure(plots.scales(data.X[case], encoded, geometry, 0, data.channels), "Signal, tokens and memory")
     return page.heading("What was read").facts(in_words(summary(data)))

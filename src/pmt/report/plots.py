@@ -141,22 +141,20 @@ def scales(series: np.ndarray, encoded: Any, geometry: Any, case: int = 0, chann
     series = np.atleast_2d(series)
     length = series.shape[1] - np.isnan(series).all(0)[::-1].argmin()
     tokens, memory = encoded.tokens[case, : encoded.n_tokens[case]], encoded.memory[case, : encoded.n_windows[case]]
-    figure, (top, middle, bottom) = panels(3, height=4.8)
+    figure, (top, *lower) = panels(3 if len(memory) else 2, height=4.8)
     for at, colour in enumerate(colours(min(3, len(series)))):
         draw_signal(top, pd.Series(series[at, :length]), colour, label=f" {literal(channels[at] if channels else at)}")
     top.set(ylabel="Signal")
     top.legend(frameon=False, fontsize=9, ncols=3, loc="lower left", bbox_to_anchor=(0, 1))
     window_ends = np.append(0, geometry.window + geometry.stride * np.arange(len(memory)))
-    for axes, name, vectors, edges in (
-        (middle, "Tokens", tokens, np.arange(len(tokens) + 1)),
-        (bottom, "Memory", memory.reshape(len(memory), -1), window_ends),
-    ):
-        shades = _leading(vectors)
+    outputs = (("Tokens", tokens, np.arange(len(tokens) + 1)), ("Memory", memory, window_ends))
+    for axes, (name, vectors, edges) in zip(lower, outputs, strict=False):
+        shades = _leading(vectors.reshape(len(vectors), -1))
         reach = np.abs(shades).max() or 1
         rows, columns = np.arange(len(shades) + 1), np.minimum(edges * geometry.patch, length)
         axes.pcolormesh(columns, rows, shades[::-1], cmap="RdBu_r", vmin=-reach, vmax=reach, rasterized=True)
         axes.set(ylabel=name, yticks=[], xlim=(0, length))
-    bottom.set(xlabel="Sample")
+    lower[-1].set(xlabel="Sample")
     return figure
 
 

@@ -73,6 +73,7 @@ class PMTEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PMTEstimator
             featurizer.banks.calibrate(sample, network.scaler)
             trainer = Trainer(network, recipe, crops, seed, device)
             history = pretrain(trainer, self.max_time, checkpoint, self.verbose)
+        trainer.graph = None  # it and the trainer hold each other, and much of the GPU's memory
         network.zero_grad()
         pool = featurizer.to(device).eval().standardise(series if len(series) > 1 else crops, rng)
         self._note_input(X, series)

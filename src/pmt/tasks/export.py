@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from pmt.errors import InputError
 from pmt.nn import PMT
-from pmt.nn.flat import Step, Whole
+from pmt.nn.flat import Step, Whole, flattened
 
 
 def export(network: PMT, folder: Path, length: int, channels: list[str] | None) -> dict[str, Any]:
@@ -28,7 +28,7 @@ def export(network: PMT, folder: Path, length: int, channels: list[str] | None) 
     with torch.no_grad():
         state = network(network.scaler(first), final=False).state
     step = Step(network, state)
-    flat = [x.clone() for x in step.flattened(state)]
+    flat = [x.clone() for x in flattened(state)]
     names = [f"{name}_{i}" for i, stage in enumerate(state) for name in stage]
     step_outputs = ["tokens", "memory", *(f"next_{name}" for name in names)]
 

@@ -1,5 +1,6 @@
 """A whole training step as one CUDA graph, since launching its many small kernels takes longer than running them."""
 
+import gc
 import warnings
 from collections.abc import Callable
 
@@ -35,6 +36,7 @@ class GraphedStep:
             return self.captured[1].cpu()
 
     def _capture(self) -> None:
+        gc.collect()  # an earlier run's graph must not be freed during the capture
         graph = torch.cuda.CUDAGraph()
         try:
             with torch.cuda.graph(graph, stream=self.stream):

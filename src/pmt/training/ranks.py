@@ -27,10 +27,14 @@ class Ranks:
     restarted: bool = False  # by torchrun, after a worker died
 
     def agreed(self, value: Any) -> Any:
-        """The first rank's `value`. Every rank must call this, and waits until all have."""
-        return self.collected(value)[0]
+        """The first rank's `value`. Every rank must call this."""
+        box = [value]
+        if self.count > 1:
+            dist.broadcast_object_list(box)
+        return box[0]
 
     def collected(self, value: Any) -> list[Any]:
+        """Each rank's `value`. Every rank must call this, and waits until all have."""
         values = [value] * self.count
         if self.count > 1:
             dist.all_gather_object(values, value)

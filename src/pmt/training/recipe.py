@@ -8,7 +8,8 @@ from pmt.nn import Geometry, LossSettings
 from pmt.training.views import ViewSettings
 
 PRESETS = ("auto", "large", "paper")
-SENSITIVE = {"gain": 0.0, "offset": 0.0, "mix": 0.0}  # for one recording, where a change of those is news
+# For excerpts of one recording: a change of level or gain is news there, and no excerpt needs a long memory.
+SENSITIVE = {"gain": 0.0, "offset": 0.0, "mix": 0.0, "trace": False}
 _TOKENS = 24  # in a typical series
 _EPOCHS, _FEWEST_STEPS, _MOST_STEPS = 50, 400, 1600
 _LONGEST_SPAN = 2048  # longer series are trained on in pieces

@@ -14,6 +14,8 @@ class XLSTM(Backbone):
             import xlstm
         except ImportError:
             raise InputError("backbone='xlstm' needs pmt's extra. In a clone, run: pip install '.[xlstm]'") from None
+        except OSError as error:  # it looks for the toolkit wherever there is a GPU
+            raise InputError(f"xlstm did not load: {error} It compiles nothing here, so any folder will do.") from None
         block = xlstm.mLSTMBlockConfig(xlstm.mLSTMLayerConfig(num_heads=geometry.heads))
         sizes = {"num_blocks": geometry.blocks, "embedding_dim": geometry.width, "dropout": geometry.dropout}
         self.stack = xlstm.xLSTMBlockStack(xlstm.xLSTMBlockStackConfig(mlstm_block=block, context_length=1, **sizes))

@@ -29,7 +29,6 @@ _ENCODER = {
     "window": 24,
     "batch_size": 16,
     "max_steps": 300,
-    "trace": False,
     **SENSITIVE,
 }
 _LARGE = {"filters": 128, "width": 96, "batch_size": 32, "max_steps": 1500}

@@ -25,8 +25,6 @@ _SMALL = {
     "stride": 4,
     "batch_size": 32,
     "slots": 2,
-    "trace": False,
-    **SENSITIVE,
     "learning_rate": 3e-3,
 }
 
@@ -54,7 +52,7 @@ class ExcerptEstimator(EncoderBased):
             defaults = {"patch": -(-scale // 8), "kernel": max(10, scale // 2)} | _SMALL | self._training
             if self.window is not None:
                 del defaults["stride"]
-            encoder = self._unfitted_encoder(defaults if self.preset == "auto" else {}).fit(
+            encoder = self._unfitted_encoder(SENSITIVE | (defaults if self.preset == "auto" else {})).fit(
                 [one for batch in _sample(recording.values, starts, sizes, 512) for one in centred(batch)]
             )
             encoder.pool_ = None  # only a classifier reads it, and it would be most of the saved model

@@ -11,7 +11,7 @@ from pmt.nn import Output
 from pmt.nn.layers import State
 from pmt.tasks.features.batches import batch_samples
 from pmt.tasks.streams.chunks import ChunkStream
-from pmt.tasks.streams.tracing import OneWindow
+from pmt.tasks.streams.tracing import one_window
 from pmt.training.devices import full_precision
 
 
@@ -73,14 +73,12 @@ class EncoderStream(ChunkStream):
 
     def _restart(self) -> None:
         super()._restart()
-        self._carried, self._one_window = None, OneWindow()
+        self._carried = None
 
     def _run(self, x: np.ndarray, state: list[State] | None, final: bool) -> Output:
         network, samples = self._network, torch.from_numpy(x).to(self._network.cls.device)
         if state and not final and samples.is_cpu and x.shape[-1] == network.hop:
-            return self._one_window(network, samples, state)
-        if state is None:  # the number of series is only now known, and a shallow copy may have another
-            self._one_window = OneWindow()
+            return one_window(network, samples, state)
         with full_precision(samples.device):
             return network(network.scaler(samples), state=state, final=final)
 

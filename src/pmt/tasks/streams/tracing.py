@@ -5,39 +5,33 @@ run the network as it is.
 """
 
 import warnings
+from collections import Counter
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor
 
 from pmt.nn import PMT, Output
-from pmt.nn.flat import Step
+from pmt.nn.flat import Step, flattened, nested
 from pmt.nn.layers import State
 
 _WORTH_IT = 20  # steps before tracing, so that a short stream does not pay for it
+# A network's streams share its traces, since PyTorch never frees one. Both are by the number of series.
+_known: WeakKeyDictionary[PMT, tuple[Counter[int], dict[int, Any]]] = WeakKeyDictionary()
 
 
-class OneWindow:
-    """For one stream on a CPU. A pickled one starts afresh."""
-
-    def __init__(self) -> None:
-        self.calls = 0
-        self.traced: tuple[Step, Any] | None = None
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return OneWindow, ()
-
-    def __call__(self, network: PMT, samples: Tensor, state: list[State]) -> Output:
-        self.calls += 1
-        if self.calls == _WORTH_IT and hasattr(torch, "jit") and hasattr(torch.jit, "freeze"):
-            step = Step(network, state).eval()
-            with warnings.catch_warnings(action="ignore"), torch.inference_mode(False), torch.no_grad():
-                gaps = torch.full_like(samples, torch.nan)  # so that the path that fills them is the one recorded
-                example = (gaps, *(x.clone() for x in step.flattened(state)))
-                self.traced = step, torch.jit.freeze(torch.jit.trace(step, example, check_trace=False))
-        if self.traced is None:
-            return network(network.scaler(samples), state=state, final=False)
-        step, replay = self.traced
-        with torch.jit.optimized_execution(False):  # its optimiser would stall some later steps, and gains nothing
-            tokens, memory, *flat = replay(samples, *step.flattened(state))
-        return Output(tokens, memory, None, step.nested(tuple(flat)))
+def one_window(network: PMT, samples: Tensor, state: list[State]) -> Output:
+    """Advance a stream on a CPU by one hop of raw samples."""
+    (calls, traces), series = _known.setdefault(network, (Counter(), {})), len(samples)
+    calls[series] += 1
+    if calls[series] == _WORTH_IT and hasattr(getattr(torch, "jit", None), "trace"):
+        with warnings.catch_warnings(action="ignore"), torch.inference_mode(False), torch.no_grad():
+            gaps = torch.full_like(samples, torch.nan)  # so that the path that fills them is the one recorded
+            example = (gaps, *(x.clone() for x in flattened(state)))
+            traces[series] = torch.jit.trace(Step(network, state), example, check_trace=False).forward
+    if series not in traces:
+        return network(network.scaler(samples), state=state, final=False)
+    with torch.jit.optimized_execution(False):  # its optimiser would stall some later steps, and gains nothing
+        tokens, memory, *flat = traces[series](samples, *flattened(state))
+    return Output(tokens, memory, None, nested(flat, state))
