@@ -4,8 +4,10 @@ import torch
 from pmt.nn.bank import TAPS, FilterBank
 
 
+@pytest.mark.parametrize("short", [0, 4096])
 @pytest.mark.parametrize(("channels", "causal"), [(1, False), (3, True), (14, False)])
-def test_responses_equal_each_filters_own_taps(channels, causal):
+def test_responses_equal_each_filters_own_taps(monkeypatch, channels, causal, short):
+    monkeypatch.setattr("pmt.nn.bank._SHORT", short)
     torch.manual_seed(0)
     bank = FilterBank(channels, 6, 30, causal, dilations=3)
     bank.calibrate(torch.randn(4, channels, 50))

@@ -10,6 +10,7 @@ from pmt.nn.signal import continuous, observed
 
 TAPS = 9
 _LANES = 32  # a maximum over time is several times as fast for a multiple of this many filters
+_SHORT = 4096
 _MIXES = 12  # more channels than this are mixed down, differently at each dilation
 
 
@@ -40,18 +41,23 @@ class FilterBank(nn.Module):
     def responses(self, x: Tensor) -> Iterator[Tensor]:
         """Yield the responses [B, T, count] of each dilation to `x` [B, C, before + T + after]."""
         mixed, length = self.mix.shape[1] < self.mix.shape[2], x.shape[-1] - sum(self.context)
-        filters, rows = self.weight[:, :-1].mT.unflatten(-1, (-1, 1, TAPS)), x.mT
-        if x.shape[1] == 1:  # with a lone channel, a convolution would put time last, which is slow to pool
-            filters, rows = F.pad(filters, (0, 0, 0, 0, 0, 1)), F.pad(rows, (0, 1))
-        rows = rows.contiguous()
+        # A convolution is fastest, but has a cost for each call that a short input does not repay.
+        short = not torch.compiler.is_exporting() and x.shape[0] * x.shape[1] * length < _SHORT
+        # With a lone channel it would put time last, which is slow to pool, so it gets an empty second one.
+        spare = 0 if short or x.shape[1] > 1 else 1
+        rows = F.pad(x.mT, (0, spare)).contiguous()
         sources = (rows[:, 1:], rows.diff(dim=1))
-        for group, dilation in enumerate(self.dilations):
-            first = self.context[0] - (TAPS - 1 - self.ahead) * dilation - 1
-            source = sources[group % 2][:, first : first + (TAPS - 1) * dilation + length]
-            source = source @ self.mix[group].T if mixed else source.contiguous()
-            image = source[:, None].permute(0, 3, 1, 2)
+        weights, thresholds = F.pad(self.weight[:, :-1], (0, 0, 0, spare * TAPS)).mT, self.weight[:, -1]
+        for group, (dilation, weight, bias) in enumerate(zip(self.dilations, weights, thresholds, strict=True)):
+            first, reach = self.context[0] - (TAPS - 1 - self.ahead) * dilation - 1, (TAPS - 1) * dilation
+            source = sources[group % 2][:, first : first + reach + length]
+            source = source @ self.mix[group].T if mixed else source
+            if short:
+                yield F.linear(source.unfold(1, reach + 1, 1)[..., ::dilation].flatten(2).contiguous(), weight, bias)
+                continue
+            image, filters = source.contiguous()[:, None].permute(0, 3, 1, 2), weight.unflatten(-1, (-1, 1, TAPS))
             # Dilating the single row changes nothing, but rules out the FFT methods, which round more coarsely.
-            yield F.conv2d(image, filters[group], self.weight[group, -1], dilation=(2, dilation))[:, :, 0].mT
+            yield F.conv2d(image, filters, bias, dilation=(2, dilation))[:, :, 0].mT
 
     @torch.no_grad()
     def calibrate(self, x: Tensor) -> None:

@@ -50,8 +50,9 @@ class WideBanks(nn.Module):
 def _pool(bank: FilterBank, x: Tensor, counted: Tensor, weights: Tensor) -> Tensor:
     """Each filter's peak and total excess over its threshold, and the trends of the time spent above it."""
     whole, pooled = int(counted.amin(0).cumprod(0).sum()), []  # samples before the first gap or padding
+    rest = counted[:, whole:, None]
     for response in bank.responses(x):
-        response.relu_()[:, whole:].mul_(counted[:, whole:, None])
+        response.relu_()[:, whole:].mul_(rest)
         peak, excess = response.amax(1, keepdim=True), response.sum(1, keepdim=True)
         above = response.clamp_(max=1).unflatten(1, (weights.shape[-1], -1)).sum(2)
         pooled.append(torch.cat([peak, excess, weights @ above], 1))
