@@ -5,6 +5,7 @@ python -m benchmarks.speed ../shared/data [--only PART ...]
 
 import argparse
 import multiprocessing
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,8 @@ import pandas as pd
 import pmt
 from benchmarks.ours import head_for
 from benchmarks.timing import median_seconds, seconds, status_gigabytes
+
+SETS = ("FordA", "HAR", "ItalyPowerDemand", "LargeKitchenAppliances")
 
 
 def load(folder, name):
@@ -44,8 +47,8 @@ def pretraining(folder):
 def transform(folder):
     from aeon.transformations.collection.convolution_based import MiniRocket
 
-    for name in ("FordA", "HAR", "ItalyPowerDemand", "LargeKitchenAppliances"):
-        X, y = load(folder, name)["X_train"][:1000], load(folder, name)["y_train"][:1000]
+    for name in SETS:
+        X = load(folder, name)["X_train"][:1000]
         encoder, rocket, peer = untrained(X), MiniRocket(n_jobs=2).fit(X), ts2vec(X)
         calls = {
             "transform": lambda X=X, encoder=encoder: encoder.transform(X),
@@ -54,10 +57,17 @@ def transform(folder):
             "TS2Vec": lambda X=X, peer=peer: peer.encode(X.transpose(0, 2, 1), None, "full_series", batch_size=64),
         }
         rates = len(X) / median_seconds(calls.values(), 2)
-        classifier = pmt.PMTClassifier(encoder=encoder).fit(X[:180], y[:180])
-        (one,) = median_seconds([lambda X=X, classifier=classifier: classifier.predict(X[:1])], 50)
         shown = ", ".join(f"{call} {rate:,.0f}" for call, rate in zip(calls, rates, strict=True))
-        print(f"{name}, series/s: {shown}; predict on one series {1000 * one:.1f} ms")
+        print(f"{name}, series/s: {shown}")
+
+
+def one_series(folder):
+    """Apart from the peers: once Numba's threads share the process, small operations take twice as long."""
+    for name in SETS:
+        X, y = load(folder, name)["X_train"][:1000], load(folder, name)["y_train"][:1000]
+        classifier = pmt.PMTClassifier(encoder=untrained(X)).fit(X[:180], y[:180])
+        (spent,) = median_seconds([partial(classifier.predict, X[:1])], 200)
+        print(f"{name}: predict on one series {1000 * spent:.1f} ms")
 
 
 def head(folder):
@@ -111,7 +121,10 @@ def wide_forecast(_):
     print(f"Forecast, 321 generated channels × 26,000 rows, horizon 720: {spent:.0f} s, peak {peak_gigabytes():.1f} GB")
 
 
-PARTS = {part.__name__: part for part in (pretraining, transform, head, stream, long_stream, forecast, wide_forecast)}
+PARTS = {
+    part.__name__: part
+    for part in (pretraining, transform, one_series, head, stream, long_stream, forecast, wide_forecast)
+}
 
 
 def main():

@@ -178,3 +178,11 @@ def test_other_channels_are_refused_with_the_likely_cause():
         encoder.transform(X[:, :2])
     with pytest.raises(InputError, match=r"one series, pass X\[None\]"):
         encoder.transform(X[0])
+
+
+def test_long_series_in_shared_pieces_equal_each_alone(monkeypatch):
+    X = waves(5, length=300)[0]
+    encoder, series = PMTEncoder(**QUICK).fit(X[..., :48]), [*X[:3], X[3, :, :290], X[4, :, :50]]
+    alone = np.concatenate([encoder.transform([one]) for one in series])
+    monkeypatch.setattr("pmt.tasks.features.batches._SAMPLES", 100)
+    np.testing.assert_allclose(encoder.transform(series), alone, atol=1e-3)

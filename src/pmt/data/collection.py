@@ -12,6 +12,7 @@ from pmt.errors import InputError
 
 MAX_CHANNELS = 1_000
 MAX_LENGTH = 100_000  # samples a series in a collection; one long recording has no such limit
+_FEW_ROWS = 8
 _SCAN_CELLS = 1 << 22
 
 _SHAPES = "expected (cases, channels, time), (cases, time), or a list of (channels, time) arrays"
@@ -40,13 +41,19 @@ class Collection:
             return self.series[rows, :, : lengths.max()].astype(np.float64, order="C")
         return pad([self.series[row][:, :length] for row, length in zip(rows, lengths, strict=True)])
 
-    def batches(self, samples: int) -> Iterator[np.ndarray]:
-        """Rows of similar length, about `samples` time steps a batch after padding."""
+    def batches(self, samples: int, if_equal: int = 0) -> Iterator[np.ndarray]:
+        """Rows of similar length, about `samples` time steps a batch after padding.
+
+        Where that is only a few rows, a batch takes up to `if_equal` time steps to get more of one length.
+        """
         order = np.argsort(-self.lengths, kind="stable")
         start = 0
         while start < len(order):
             rows = order[start : start + max(1, samples // self.lengths[order[start]])]
             rows = rows[2 * self.lengths[rows] >= self.lengths[rows[0]]]
+            length = self.lengths[rows[0]]
+            equal = order[start : start + min(_FEW_ROWS, if_equal // length)]
+            rows = max(rows, equal[self.lengths[equal] == length], key=len)
             start += len(rows)
             yield rows
 

@@ -74,7 +74,7 @@ class PMT(nn.Module):
     @torch.no_grad()
     def in_pieces(self, x: Tensor, samples: int) -> Output:
         """`forward` for series of one length, about `samples` at a time, in little more memory than its result."""
-        size = max(1, samples // self.hop) * self.hop
+        size = max(1, -(-samples // self.hop)) * self.hop
         if not self.geometry.has_memory or x.shape[-1] <= self.lag + size:
             return self(x)
         starts = [0, *range(self.lag + size, x.shape[-1], size)]

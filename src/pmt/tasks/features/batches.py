@@ -24,10 +24,10 @@ def batch_samples(network: PMT) -> int:
 
 
 def encode_batch(network: PMT, x: Tensor, lengths: Tensor) -> Output:
-    """A series that is longer than a batch comes alone, and goes through in pieces."""
+    """Series that exceed a batch have one length, and go through in pieces."""
     if lengths.min() < x.shape[-1]:
         return network(x, lengths)
-    return network.in_pieces(x, batch_samples(network))
+    return network.in_pieces(x, batch_samples(network) // len(x))
 
 
 def for_batches(work: Callable[[np.ndarray, Tensor, Tensor], None], series: Collection, network: PMT) -> None:
@@ -42,7 +42,9 @@ def for_batches(work: Callable[[np.ndarray, Tensor, Tensor], None], series: Coll
     def run(rows: np.ndarray) -> None:
         work(rows, torch.from_numpy(series.batch(rows)).to(device), torch.from_numpy(series.lengths[rows]).to(device))
 
-    batches = list(series.batches(batch_samples(network)))
+    # The scan's loop over windows costs as much for one series as for several, so long ones share it where they can.
+    together = _CELLS // max(network.geometry.channels, network.geometry.width // network.geometry.patch // 2)
+    batches = list(series.batches(batch_samples(network), together))
     workers = 1 if device.type == "cuda" else min(threads, len(batches), _MOST_WORKERS)
     if workers == 1:
         with full_precision(device):
