@@ -34,9 +34,7 @@ class WideBanks(nn.Module):
         features: dict[str, Tensor] = {}
         for name, bank, x in (("level", self.level, standardised), ("shape", self.shape, _own_scale(raw, scaler))):
             x = continuous(x, bank.context[0], bank.context[1] + spare)
-            rows = max(1, _CACHE_CELLS * (ON_A_GPU if x.is_cuda else 1) // (counted.shape[1] * bank.weight.shape[-1]))
-            pieces = zip(*(part.split(rows) for part in (x, counted, weights)), strict=True)
-            pooled = torch.cat([_pool(bank, *piece) for piece in pieces])
+            pooled = self._pooled(bank, x, counted, weights)
             pooled[:, 1:] /= counted.sum(1)[:, None, None].clamp(min=1)
             features |= {
                 f"{name} peak": pooled[:, 0].log1p(),
@@ -45,6 +43,17 @@ class WideBanks(nn.Module):
                 f"{name} trend": pooled[:, 3:].flatten(1),
             }
         return features
+
+    def _pooled(self, bank: FilterBank, x: Tensor, counted: Tensor, weights: Tensor) -> Tensor:
+        """`_pool` in pieces that stay in the cache: a few series, or a stretch of a long one."""
+        samples = _CACHE_CELLS * (ON_A_GPU if x.is_cuda else 1) // bank.weight.shape[-1]
+        rows, chunks, pooled = max(1, samples // counted.shape[1]), max(1, samples // self.chunk), []
+        size, context = chunks * self.chunk, sum(bank.context)
+        for series, seen, trends in zip(x.split(rows), counted.split(rows), weights.split(rows), strict=True):
+            stretches = enumerate(zip(seen.split(size, 1), trends.split(chunks, 2), strict=True))
+            parts = torch.stack([_pool(bank, series[..., i * size :][..., : size + context], *s) for i, s in stretches])
+            pooled.append(torch.cat([parts[:, :, :1].amax(0), parts[:, :, 1:].sum(0)], 1))
+        return torch.cat(pooled)
 
 
 def _pool(bank: FilterBank, x: Tensor, counted: Tensor, weights: Tensor) -> Tensor:
