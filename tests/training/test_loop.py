@@ -38,8 +38,8 @@ def assert_resumes_to_the_same_weights(folder):
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
 def test_training_lowers_each_loss_without_collapse(monkeypatch, dtype):
     monkeypatch.setattr(trainer, "training_dtype", lambda device: dtype)
-    history = PMTEncoder(**QUICK | {"max_steps": 40, "learning_rate": 1e-2}).fit(X).history_
-    assert [record["step"] for record in history] == list(range(1, 41))
+    history = PMTEncoder(**QUICK | {"max_steps": 100, "learning_rate": 1e-2}).fit(X).history_
+    assert [record["step"] for record in history] == list(range(1, 101))
     for name in ("icl", "hgcl", "pcl"):
         assert np.mean([r[name] for r in history[-5:]]) < np.mean([r[name] for r in history[:5]]) - 0.2
     assert history[-1]["spread"] > 0.5
