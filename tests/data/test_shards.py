@@ -133,3 +133,10 @@ def test_a_file_of_ordinary_size_can_be_saved_over(tmp_path):
     np.save(tmp_path / "X.npy", np.ones((100, 2000)))
     np.save(tmp_path / "X.npy", pmt.read(tmp_path / "X.npy").X[:90])
     assert np.load(tmp_path / "X.npy").sum() == 90 * 2000
+
+
+def test_channels_can_be_picked_from_mapped_shards(tmp_path, monkeypatch):
+    monkeypatch.setattr(mapping, "_MAPPED_BYTES", 0)
+    for number, part in enumerate(np.array_split(X, 3)):
+        np.save(tmp_path / f"{number}.npy", part)
+    np.testing.assert_array_equal(list(pmt.read(tmp_path, channels="1").X), X[:, 1:])

@@ -36,7 +36,7 @@ def loaded(array: Any) -> Any:
 
 def converted(series: Any, change: Callable[[np.ndarray], np.ndarray]) -> Any:
     """Each series changed, and on disk if it was before."""
-    if not (isinstance(series, Chain) or is_mapped(series)):
+    if not is_mapped(series):
         return stacked([change(one) for one in series])
     scratch, rest = Scratch(), iter(series)
     while part := [np.array(change(one)) for one in islice(rest, 256)]:
@@ -45,9 +45,10 @@ def converted(series: Any, change: Callable[[np.ndarray], np.ndarray]) -> Any:
 
 
 def is_mapped(array: Any) -> bool:
+    """Whether an array lies on disk. A data set's chain always does."""
     while isinstance(array, np.ndarray):
         array = array.base
-    return isinstance(array, pa.Buffer | mmap.mmap)
+    return isinstance(array, pa.Buffer | mmap.mmap | Chain)
 
 
 class Scratch:
@@ -58,7 +59,7 @@ class Scratch:
         self.places: list[Any] = []
 
     def add(self, series: Any) -> None:
-        """`series` is an array or a list of arrays. One that is on disk already stays where it is."""
+        """`series` is an array, a list of arrays or a chain. One that is on disk already stays where it is."""
         self.places.append([self._written(x) for x in series] if isinstance(series, list) else self._written(series))
 
     def mapped(self) -> list[Any]:

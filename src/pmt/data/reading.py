@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from pmt.data import cells
-from pmt.data.chain import Chain
 from pmt.data.collection import MAX_LENGTH
 from pmt.data.columns import assign_roles
 from pmt.data.dataset import Dataset
@@ -118,7 +117,7 @@ def _interpret(opened: Table | Dataset | Path, options: ReadOptions, continuous:
         roles = assign_roles(opened, continuous)
         return read_wide(opened, roles) if roles.wide else read_long(opened, roles, continuous)
     data = read_folder(opened, options, continuous) if isinstance(opened, Path) else adjusted(opened, options)
-    in_memory = 0 if isinstance(data.X, Chain) or is_mapped(data.X) else data.lengths.sum() * len(data.channels)
+    in_memory = 0 if is_mapped(data.X) else data.lengths.sum() * len(data.channels)
     check_size(data.source, len(data.channels), in_memory, in_memory)
     return data
 
