@@ -90,13 +90,15 @@ def test_a_skipped_row_is_a_missing_value_and_a_refused_update_changes_nothing()
 
 
 def test_forecasts_are_accurate_and_intervals_cover():
-    frame = table(3000)
-    model = PMTForecaster(horizon=H, known=["price"], **QUICK).fit(frame[:2000])
-    truth = np.lib.stride_tricks.sliding_window_view(frame.to_numpy()[2000:, :2], H, 0).transpose(0, 2, 1)
-    assert (np.sqrt(np.mean((model.backtest(frame, 2000) - truth) ** 2, (0, 1))) < [1.2, 0.5]).all()
-    for coverage in (0.8, 0.95):
-        low, high = (model.backtest(frame, 2000, 0.5 + side * coverage / 2) for side in (-1, 1))
-        assert ((low <= truth) & (truth <= high)).mean() == pytest.approx(coverage, abs=0.05)
+    held = {0.8: [], 0.95: []}
+    for frame in (table(3000, seed=seed) for seed in range(4)):  # one draw's coverage is off by about 0.04
+        model = PMTForecaster(horizon=H, known=["price"], **QUICK).fit(frame[:2000])
+        truth = np.lib.stride_tricks.sliding_window_view(frame.to_numpy()[2000:, :2], H, 0).transpose(0, 2, 1)
+        assert (np.sqrt(np.mean((model.backtest(frame, 2000) - truth) ** 2, (0, 1))) < [1.1, 0.4]).all()
+        for coverage, shares in held.items():
+            low, high = (model.backtest(frame, 2000, 0.5 + side * coverage / 2) for side in (-1, 1))
+            shares.append(((low <= truth) & (truth <= high)).mean())
+    assert np.mean(list(held.values()), 1) == pytest.approx(list(held), abs=0.03)
 
 
 def test_a_shift_of_level_shifts_the_forecast():

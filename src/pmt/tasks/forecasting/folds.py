@@ -10,7 +10,7 @@ from pmt.tasks.forecasting.linear import Moments
 from pmt.tasks.forecasting.rows import Sample, unrest, unrest_floor
 from pmt.tasks.forecasting.tracks import History, Scaling, filled
 
-_SCORED_ROWS = 12_000
+_FIRST_ROWS, _SCORED_ROWS = 10_000, 12_000
 _WORST = 200  # times the unrest; one track that wakes up must not widen the others' intervals
 
 
@@ -43,17 +43,23 @@ class Fold:
         self.trials = float(np.sqrt([len(h.values) for h in problem.histories]) @ self.horizons.clip(1))
 
     def moments(self, scalings: list[Scaling]) -> Moments:
-        """Of the rows whose future lies outside the held-back stretch."""
+        """Of the rows whose future lies outside the held-back stretch. A first fit on some of them weighs all."""
         p = self.problem
-        moments = Moments(p.lags, p.samples[0].tokens.shape[1], p.horizon)
+        some = self._moments(scalings, 1 + sum(len(sample.origins) for sample in p.samples) // _FIRST_ROWS, None)
+        return self._moments(scalings, 1, some.fading(p.period))
+
+    def _moments(self, scalings: list[Scaling], every: int, first_fit: np.ndarray | None) -> Moments:
+        p, rng = self.problem, np.random.default_rng(0)
+        moments = Moments(p.lags, p.samples[0].tokens.shape[1], p.horizon, first_fit)
         for history, scaling, sample, (start, end) in zip(p.histories, scalings, p.samples, self.bounds, strict=True):
             tracks, ends = scaling.tracks(history), sample.origins + p.horizon
             sample = sample.where((ends <= start) | ((sample.origins >= end) & (ends <= tracks.shape[1])))
+            sample = sample.where(rng.random(len(sample.origins)) * every < 1)
             # A future with a few gaps is fitted on as filled; one that is mostly gaps is not.
             gaps = np.pad(np.isnan(tracks).cumsum(1), [(0, 0), (1, 0)])
             missing = gaps[sample.tracks, sample.origins + p.horizon] - gaps[sample.tracks, sample.origins]
             x = filled(tracks, None, p.lags, p.period)
-            for block in sample.where(2 * missing < p.horizon).examples(x, x[:, p.lags :], p.lags, p.horizon):
+            for block in sample.where(2 * missing < p.horizon).examples(x, x[:, p.lags :], p.lags, p.period, p.horizon):
                 moments.add(*block)
         return moments
 
@@ -61,7 +67,7 @@ class Fold:
         """The held-back rows of series `i`, and their futures as far as those are held back too."""
         p = self.problem
         tracks = scaling.tracks(p.histories[i])[:, : self.bounds[i][1]]
-        return self.held[i].examples(filled(tracks, None, p.lags, p.period), tracks, p.lags, p.horizon)
+        return self.held[i].examples(filled(tracks, None, p.lags, p.period), tracks, p.lags, p.period, p.horizon)
 
     def errors(self, i: int, scaling: Scaling, matrix: np.ndarray) -> np.ndarray:
         """The held-back errors of series `i`, in units of the unrest that was known when each forecast was made."""

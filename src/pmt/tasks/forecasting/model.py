@@ -9,6 +9,7 @@ import numpy as np
 
 from pmt.data.collection import Collection
 from pmt.tasks.encoder import PMTEncoder
+from pmt.tasks.forecasting.fading import LEVELS
 from pmt.tasks.forecasting.fitting import draw_origins, fit_blend
 from pmt.tasks.forecasting.folds import Problem, quarter_start
 from pmt.tasks.forecasting.intervals import ErrorShape
@@ -71,13 +72,13 @@ class LagModel:
     def at_end(self, cursor: Cursor, quantile: float) -> np.ndarray:
         """Tracks (1, horizon, targets) after the cursor."""
         assert cursor.past is not None and cursor.token is not None
-        return self._forecast(*features(cursor.past, cursor.token), cursor.width, quantile).T[None]
+        return self._forecast(*features(cursor.past, cursor.token, self.period), cursor.width, quantile).T[None]
 
     def backtest(self, cursor: Cursor, history: History, origins: np.ndarray, quantile: float) -> np.ndarray:
         """Tracks (origins, horizon, targets)."""
         _, x, sample = self._read(cursor, history, origins)
         forecasts = np.empty((len(sample.origins), self.matrix.shape[1]))
-        for part, rows, level in sample.blocks(x, self.lags, self.matrix.shape[1]):
+        for part, rows, level in sample.blocks(x, self.lags, self.period, self.matrix.shape[1]):
             forecasts[part] = self._forecast(rows, level, cursor.width[sample.tracks[part]], quantile)
         return forecasts.reshape(len(origins), len(x), -1).transpose(0, 2, 1)
 
@@ -123,7 +124,7 @@ def fit_lag_model(
     samples = [Sample(*at, found) for at, found in zip(drawn, tokens, strict=True)]
     fitted = fit_blend(Problem(histories, samples, lags, period, horizon), scalings, choices)
     used = encoder if fitted.token_weight else None
-    matrix = fitted.matrix if used else fitted.matrix[: lags + 1]
+    matrix = fitted.matrix if used else fitted.matrix[: lags + 1 + LEVELS]
     model = LagModel(lags, period, used, matrix, fitted.shape, fitted.regressors, fitted.token_weight)
     starts = (Cursor(*parts) for parts in zip(fitted.scalings, fitted.widths, strict=True))
     return model, [model.advance(start, h) for start, h in zip(starts, histories, strict=True)]

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.ndimage import median_filter
 
+from pmt.tasks.forecasting.fading import recent_levels
 from pmt.tasks.forecasting.tracks import FARTHEST
 from pmt.tasks.streams.encoding import EncoderStream
 
@@ -32,15 +33,16 @@ def tokens_at(stream: EncoderStream, signal: np.ndarray, tracks: np.ndarray, ori
     return found
 
 
-def features(lags: np.ndarray, tokens: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The rows [lags − level, 1, token], and their levels (rows, 1)."""
+def features(lags: np.ndarray, tokens: np.ndarray, period: int) -> tuple[np.ndarray, np.ndarray]:
+    """The rows [lags − level, 1, recent levels − level, token], and their levels (rows, 1)."""
     ranges = np.ptp(lags, axis=1)
     if len(wild := np.flatnonzero(ranges > FARTHEST)):
         # A lone spike is replaced; a jump that has lasted two rows stays, and so does the level before it.
         lags, around = lags.copy(), median_filter(lags[wild], (1, 3), mode="mirror")
         lags[wild] = np.where(np.abs(lags[wild] - around) > FARTHEST, around, lags[wild])
     level = lags.mean(1, keepdims=True)
-    rows = np.concatenate([lags - level, np.ones_like(level), tokens], 1, dtype=np.float32)
+    centred = (lags - level).astype(np.float32)
+    rows = np.concatenate([centred, np.ones_like(level), recent_levels(centred, period), tokens], 1, dtype=np.float32)
     if lags.shape[1] > 2:
         rows[ranges == 0] = 0  # a flat track stays flat, whatever the others drift by
     return rows, level
@@ -71,20 +73,22 @@ class Sample:
     def where(self, mask: np.ndarray) -> "Sample":
         return Sample(self.tracks[mask], self.origins[mask], self.tokens[mask])
 
-    def blocks(self, x: np.ndarray, lags: int, horizon: int = 0) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
+    def blocks(
+        self, x: np.ndarray, lags: int, period: int, horizon: int
+    ) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
         """Yield which of the sample's rows, their features and their levels, from the filled tracks `x`."""
         step = max(1, _BLOCK_CELLS // (lags + 12 * horizon))
         for start in range(0, len(self.origins), step):
             part = slice(start, start + step)
             past = sliding_window_view(x, lags, 1)[self.tracks[part], self.origins[part]]
-            yield part, *features(past, self.tokens[part])
+            yield part, *features(past, self.tokens[part], period)
 
     def examples(
-        self, x: np.ndarray, known: np.ndarray, lags: int, horizon: int
+        self, x: np.ndarray, known: np.ndarray, lags: int, period: int, horizon: int
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Yield features and what followed them in `known` (tracks, time), less the level, and NaN past its end."""
         futures = sliding_window_view(np.pad(known, [(0, 0), (0, horizon)], constant_values=np.nan), horizon, 1)
-        for part, rows, level in self.blocks(x, lags, horizon):
+        for part, rows, level in self.blocks(x, lags, period, horizon):
             future = (futures[self.tracks[part], self.origins[part]] - level).astype(np.float32)
             future[(np.abs(rows).max(1) > FARTHEST) | (np.abs(future) > FARTHEST).any(1)] = np.nan
             yield rows, future
