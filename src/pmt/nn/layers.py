@@ -35,6 +35,22 @@ def rms_norm(x: Tensor) -> Tensor:
     return x * (torch.linalg.vecdot(x, x)[..., None] / x.shape[-1] + 1e-6).rsqrt()
 
 
+def softmax(scores: Tensor) -> Tensor:
+    """Over the last axis. A CPU is several times as fast along the first, if the last does not fill a register."""
+    if scores.is_cpu and scores.shape[-1] * scores.element_size() < 64 and not torch.compiler.is_exporting():
+        return scores.movedim(-1, 0).softmax(0).movedim(0, -1).contiguous()
+    return scores.softmax(-1)
+
+
+def add_with_dropout(x: Tensor, update: Tensor, rate: float) -> Tensor:
+    """On a CPU, drawing is most of dropout's cost, so each random number there decides four values."""
+    if not (rate and update.is_cpu):
+        return x + (F.dropout(update, rate) if rate else update)
+    draws = torch.empty(-(-update.numel() // 4), dtype=torch.int64).random_(-(1 << 63), None).view(torch.int16)
+    kept = draws[: update.numel()].view_as(update).ge_(int(rate * (1 << 16)) - (1 << 15))
+    return torch.addcmul(x, update, kept.to(update.dtype), value=1 / (1 - rate))
+
+
 class Linear(nn.Linear):
     def forward(self, x: Tensor) -> Tensor:
         """Large float32 products go through oneDNN, which uses AVX-512 on AMD processors too, where MKL does not."""
@@ -57,7 +73,7 @@ class FeedForward(nn.Module):
         self.dropout = geometry.dropout
 
     def forward(self, x: Tensor) -> Tensor:
-        return x + F.dropout(self.down(F.gelu(self.up(rms_norm(x)))), self.dropout, self.training)
+        return add_with_dropout(x, self.down(F.gelu(self.up(rms_norm(x)))), self.dropout * self.training)
 
 
 class TransformerLayer(nn.Module):
@@ -78,7 +94,7 @@ class TransformerLayer(nn.Module):
     def finish(self, rows: Tensor, attended: Tensor) -> Tensor:
         """Add what `rows` [..., L, D] attended to [..., H, L, D / H], and apply the MLP."""
         update = self.out(attended.transpose(-2, -3).flatten(-2))
-        return self.mlp(rows + F.dropout(update, self.geometry.dropout, self.training))
+        return self.mlp(add_with_dropout(rows, update, self.geometry.dropout * self.training))
 
 
 def by_head(projected: Tensor) -> tuple[Tensor, ...]:
@@ -87,7 +103,7 @@ def by_head(projected: Tensor) -> tuple[Tensor, ...]:
 
 
 def attend(scores: Tensor, values: Tensor) -> Tensor:
-    return scores.softmax(-1).to(values.dtype) @ values
+    return softmax(scores.to(values.dtype)) @ values
 
 
 def rotary(rows: int, size: int, base: float, device: torch.device | None = None) -> Tensor:

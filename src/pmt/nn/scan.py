@@ -10,7 +10,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from pmt.nn.geometry import Geometry
-from pmt.nn.layers import TransformerLayer, attend, by_head, frame, key_bias, rms_norm, rotary, rotate
+from pmt.nn.layers import TransformerLayer, attend, by_head, frame, key_bias, rms_norm, rotary, rotate, softmax
 
 RETAINED = 0.9  # of the trace, from one window to the next
 
@@ -69,7 +69,7 @@ class WindowScan(TransformerLayer):
             projected = F.linear(rms_norm(carry), to_keys_and_values)
             keys, values = projected.unflatten(-1, (2, self.geometry.heads, -1)).permute(2, 0, 3, 1, 4)
             # The log-sum-exp stands for all the slots and tokens in one softmax with the carry.
-            share = torch.cat([weight, q @ keys.mT], -1).softmax(-1).to(q.dtype)
+            share = softmax(torch.cat([weight, q @ keys.mT], -1)).to(q.dtype)
             attended = torch.addcmul(share[..., 1:] @ values, share[..., :1], known)
             memory = self.keep(carry, rms_norm(self.finish(rows, attended)))
             if inflow is not None:
