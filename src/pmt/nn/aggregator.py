@@ -38,7 +38,7 @@ class OverlapAggregator(nn.Module):
         def in_line(x: Tensor) -> Tensor:
             return _padded(x, 0, 0, g.stride).flatten(1, 2)[:, start : start + count]
 
-        changes = others - first[:, :, :shared]
+        changes = others - first[None, :, :, :shared]
         copies = (has_first + _padded(has_others.sum(0), 0, 0, g.stride)).clamp(min=1)
         to_mean = reduce(torch.add, changes * (has_others / copies[:, :, :shared]))
         line = in_line(first).contiguous()
@@ -49,7 +49,7 @@ class OverlapAggregator(nn.Module):
         # Sums over a head's features, and the way back, are much faster as products than on an axis of their own.
         of_head = self.of_head.to(windows.dtype)
         keys, values = self.key_value(changes).chunk(2, -1)
-        scores = (self.query(first[:, :, :shared] + to_mean) * keys) @ of_head.T * (g.width // g.heads) ** -0.5
+        scores = (self.query(first[:, :, :shared] + to_mean)[None] * keys) @ of_head.T * (g.width // g.heads) ** -0.5
         bias = self.rank_bias[:, None, None, None] + key_bias(
             torch.cat([has_first[None, :, :, :shared], has_others]) > 0
         )

@@ -1,5 +1,7 @@
 """Small parts that the blocks and the readout share."""
 
+from typing import Any
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -100,6 +102,25 @@ class TransformerLayer(nn.Module):
 def by_head(projected: Tensor) -> tuple[Tensor, ...]:
     """Map [..., L, 3, H, d] to queries, keys and values [..., H, L, d]."""
     return tuple(x.transpose(-2, -3).contiguous() for x in projected.unbind(-3))
+
+
+class _Scores(torch.autograd.Function):
+    """Autograd would give the keys a transposed gradient, which slows every operation that it then meets."""
+
+    @staticmethod
+    def forward(context: Any, query: Tensor, keys: Tensor) -> Tensor:
+        context.save_for_backward(query, keys)
+        return query @ keys.mT
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:  # type: ignore[override]
+        query, keys = (x.to(gradient.dtype) for x in context.saved_tensors)
+        return gradient @ keys, gradient.mT @ query
+
+
+def score(query: Tensor, keys: Tensor) -> Tensor:
+    """The products [..., L, K] of queries [..., L, d] and keys [..., K, d]."""
+    return _Scores.apply(query, keys) if keys.requires_grad and keys.is_cpu else query @ keys.mT
 
 
 def attend(scores: Tensor, values: Tensor) -> Tensor:

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from pmt.nn.geometry import Geometry
-from pmt.nn.layers import State, TransformerLayer, attend, by_head, frame, key_bias, pad_rows, rms_norm
+from pmt.nn.layers import State, TransformerLayer, attend, by_head, frame, key_bias, pad_rows, rms_norm, score
 
 _ROWS = 32  # queries in one block of the local attention
 
@@ -37,7 +37,7 @@ class ReadoutLayer(TransformerLayer):
         spare = blocks * rows - count
         query, keys, values = by_head(frame(pad_rows(projected, 0, spare), back + rows, rows))
         unknown = key_bias(frame(pad_rows(known, 0, spare), back + rows, rows))[:, :, None, None]
-        scores = torch.add(self.band(rows) + unknown, query[..., back:, :] @ keys.mT, alpha=self.scale)
+        scores = torch.add(self.band(rows) + unknown, score(query[..., back:, :], keys), alpha=self.scale)
         attended = attend(scores, values)  # [B, blocks, H, rows, d]
         return self.finish(tokens, attended.transpose(1, 2).flatten(2, 3)[:, :, :count]), new_state
 
@@ -53,7 +53,7 @@ class ReadoutLayer(TransformerLayer):
         own = rms_norm(summary)
         to_query, to_keys, to_values = self.qkv.weight.unflatten(0, (3, self.geometry.heads, -1)).unbind()
         probe = (own.transpose(0, 1) @ to_query.mT @ to_keys * self.scale).transpose(0, 1)  # [B, H, D]
-        scores = probe @ normed.mT
+        scores = score(probe, normed)
         scores = scores if valid is None else scores + key_bias(valid)[:, None]
         weights = torch.cat([(probe * own).sum(-1, keepdim=True), scores], -1).softmax(-1).to(probe.dtype)
         mixed = torch.addcmul(weights[..., 1:] @ normed, weights[..., :1], own)

@@ -10,7 +10,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from pmt.nn.geometry import Geometry
-from pmt.nn.layers import TransformerLayer, attend, by_head, frame, key_bias, rms_norm, rotary, rotate, softmax
+from pmt.nn.layers import TransformerLayer, attend, by_head, frame, key_bias, rms_norm, rotary, rotate, score, softmax
 
 RETAINED = 0.9  # of the trace, from one window to the next
 
@@ -40,8 +40,8 @@ class WindowScan(TransformerLayer):
         memory, carry_keys, carry_values = self.write(slots, carry, keys, values, padding, inflow)
 
         mask = self.causal if padding is None else self.causal + padding
-        to_carry = torch.add(self.read_place, query @ carry_keys.mT, alpha=self.scale)
-        to_tokens = torch.add(mask, rotate(query, self.turns) @ rotate(keys, self.turns).mT, alpha=self.scale)
+        to_carry = torch.add(self.read_place, score(query, carry_keys), alpha=self.scale)
+        to_tokens = torch.add(mask, score(rotate(query, self.turns), rotate(keys, self.turns)), alpha=self.scale)
         attended = attend(torch.cat([to_carry, to_tokens], -1), torch.cat([carry_values, values], -2))
         return self.finish(frame(tokens, size, step), attended), memory
 
@@ -58,7 +58,7 @@ class WindowScan(TransformerLayer):
         query, keys, values = by_head(self.project(slots))
         query = query * self.scale
         place = self.write_place if padding is None else self.write_place + padding
-        scores = query @ torch.cat([keys, token_keys], -2).mT + F.pad(place, (self.geometry.slots, 0))
+        scores = score(query, torch.cat([keys, token_keys], -2)) + F.pad(place, (self.geometry.slots, 0))
         total = scores.logsumexp(-1, keepdim=True)
         partial = attend(scores, torch.cat([values, token_values], -2))
 
@@ -69,7 +69,7 @@ class WindowScan(TransformerLayer):
             projected = F.linear(rms_norm(carry), to_keys_and_values)
             keys, values = projected.unflatten(-1, (2, self.geometry.heads, -1)).permute(2, 0, 3, 1, 4)
             # The log-sum-exp stands for all the slots and tokens in one softmax with the carry.
-            share = softmax(torch.cat([weight, q @ keys.mT], -1)).to(q.dtype)
+            share = softmax(torch.cat([weight, score(q, keys)], -1)).to(q.dtype)
             attended = torch.addcmul(share[..., 1:] @ values, share[..., :1], known)
             memory = self.keep(carry, rms_norm(self.finish(rows, attended)))
             if inflow is not None:
