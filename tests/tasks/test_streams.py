@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import pmt
 from pmt import PMTClassifier, PMTEncoder, load
 from pmt.errors import InputError
-from pmt.tasks.streams import tracing
+from pmt.tasks import tracing
 from tests.samples import QUICK, waves
 
 KINDS = {
@@ -55,9 +55,18 @@ def test_a_traced_step_equals_the_whole_and_fills_later_gaps(kind):
     x = waves(1, length=45 * hop, seed=3)[0] + 1e9
     x[..., 38 * hop : 40 * hop + 1] = np.nan
     updates = [stream.push(chunk) for chunk in np.split(x[0], 45, -1)]
-    assert 1 in tracing._known[encoder.network_][1]
+    assert tracing._windows[encoder.network_][1]
     updates.append(pickle.loads(pickle.dumps(stream)).flush())
     np.testing.assert_allclose(np.concatenate([u.tokens for u in updates]), encoder.encode(x).tokens[0], atol=1e-4)
+
+
+@pytest.mark.parametrize("kind", ["auto", "shifted", "overlap"])
+def test_traced_single_series_equal_their_batch(kind):
+    encoder, X = fitted(kind), waves(25, length=41, seed=3)[0] + 1e9
+    X[-2:, :, 5:12] = np.nan
+    alone = np.concatenate([encoder.transform(x[None]) for x in X])
+    assert tracing._series[encoder.network_][1]
+    np.testing.assert_allclose(alone, encoder.transform(X), atol=2e-3)
 
 
 @pytest.mark.parametrize("kind", KINDS)

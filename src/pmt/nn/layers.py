@@ -113,7 +113,7 @@ class _Scores(torch.autograd.Function):
         return query @ keys.mT
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:  # type: ignore[override]
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:
         query, keys = (x.to(gradient.dtype) for x in context.saved_tensors)
         return gradient @ keys, gradient.mT @ query
 

@@ -31,10 +31,11 @@ class Forest:
             nodes, before = self.children[nodes, goes_right.view(np.uint8)], nodes
             if np.array_equal(nodes, before):
                 break
-        table = csr_array((self.values, self.value_outputs, self.value_starts), (len(self.column), outputs))
-        reached = table[nodes.ravel()].tocoo()
-        cells = np.bincount(reached.row // trees * outputs + reached.col, reached.data, len(features) * outputs)
-        return cells.reshape(-1, outputs) / trees
+        ends = self.value_starts[nodes + 1].ravel()
+        counts = ends - self.value_starts[nodes].ravel()
+        entries = np.arange(counts.sum()) + (ends - counts.cumsum()).repeat(counts)
+        cells = rows.repeat(trees).repeat(counts) * outputs + self.value_outputs[entries]
+        return np.bincount(cells, self.values[entries], len(features) * outputs).reshape(-1, outputs) / trees
 
 
 def fit_forest(features: np.ndarray, first_column: int, y: np.ndarray, seed: int) -> Forest:

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pmt.tasks.heads.rows import distances
+from pmt.tasks.heads.rows import distances, squares
 
 _GAMMA = 0.04  # nearly linear inside the pool, yet an outlier cannot pull a prediction far
 _OFFSET = 10.0  # a constant in the kernel: the intercept
@@ -23,10 +23,11 @@ def kernel(distance: Tensor) -> Tensor:
 @dataclass
 class KernelRidge:
     anchors: np.ndarray
+    squares: np.ndarray  # of the anchors' lengths
     coefficients: np.ndarray
 
     def predict(self, features: np.ndarray) -> np.ndarray:
-        return (kernel(distances(features, self.anchors)) @ torch.from_numpy(self.coefficients)).numpy()
+        return (kernel(distances(features, self.anchors, self.squares)) @ torch.from_numpy(self.coefficients)).numpy()
 
 
 def fit_ridge(
@@ -71,4 +72,4 @@ def fit_ridge(
         return float(cost), shrink * moment, y - errors
 
     _, solution, held_out = min(map(solve, _PENALTIES), key=lambda result: result[0])
-    return KernelRidge(anchors, (to_anchors @ solution).numpy()), held_out.numpy()
+    return KernelRidge(anchors, squares(anchors), (to_anchors @ solution).numpy()), held_out.numpy()

@@ -25,8 +25,12 @@ def map_blocks(function: Callable[[np.ndarray], np.ndarray], features: Rows) -> 
     return np.concatenate([function(features[rows]) for rows in blocks(np.arange(len(features)))])
 
 
-def distances(a: np.ndarray, b: np.ndarray) -> Tensor:
+def squares(rows: np.ndarray) -> np.ndarray:
+    return torch.linalg.vector_norm(torch.from_numpy(rows), dim=1).double().square().numpy()
+
+
+def distances(a: np.ndarray, b: np.ndarray, squares_of_b: np.ndarray | None = None) -> Tensor:
     """Mean squared differences [len(a), len(b)], in float64. Two random series of the pool are about 2 apart."""
     x, y = torch.from_numpy(a), torch.from_numpy(b)
-    squares = [torch.linalg.vector_norm(rows, dim=1).double().square() for rows in (x, y)]
-    return (x @ y.T).double().mul_(-2).add_(squares[0][:, None]).add_(squares[1]).clamp_(min=0).div_(a.shape[1])
+    of_a, of_b = map(torch.from_numpy, (squares(a), squares(b) if squares_of_b is None else squares_of_b))
+    return (x @ y.T).double().mul_(-2).add_(of_a[:, None]).add_(of_b).clamp_(min=0).div_(a.shape[1])

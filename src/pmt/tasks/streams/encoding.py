@@ -11,7 +11,7 @@ from pmt.nn import Output
 from pmt.nn.layers import State
 from pmt.tasks.features.batches import batch_samples
 from pmt.tasks.streams.chunks import ChunkStream
-from pmt.tasks.streams.tracing import one_window
+from pmt.tasks.tracing import one_window
 from pmt.training.devices import full_precision
 
 
