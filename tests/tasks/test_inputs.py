@@ -79,6 +79,9 @@ def test_a_series_does_not_depend_on_batch_mates_or_padding(sizes):
     padded = np.concatenate([np.pad(short, [(0, 0), (0, 0), (0, 19)], constant_values=np.nan), X[1:]])
     np.testing.assert_allclose(encoder.transform(padded)[:1], encoder.transform(short), atol=1e-4)
     np.testing.assert_allclose(classifier.predict_proba(padded)[:1], classifier.predict_proba(short), atol=1e-4)
+    np.testing.assert_allclose(
+        classifier.predict_proba(padded[::-1])[::-1], classifier.predict_proba(padded), atol=1e-4
+    )
     together, alone = encoder.encode(padded), encoder.encode(short)
     tokens, windows = together.n_tokens[0], together.n_windows[0]
     np.testing.assert_allclose(together.tokens[:1, :tokens], alone.tokens, atol=1e-4)

@@ -66,7 +66,7 @@ def test_a_failed_save_leaves_the_earlier_model_whole(saved, monkeypatch, failin
         ("*.safetensors", lambda path: path.write_bytes(path.read_bytes()[:-1] + b"\x7f")),
         ("*.json", Path.unlink),
         ("*.json", lambda path: path.write_text(path.read_text()[:100])),
-        ("*.json", lambda path: path.write_text(path.read_text().replace('"patch": 2', '"patch": 3'))),
+        ("*.json", lambda path: path.write_text(path.read_text().replace('"patch": ', '"patch": 1'))),
         ("*.json", lambda path: path.write_text("[]")),
     ],
 )

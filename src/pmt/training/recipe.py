@@ -10,8 +10,8 @@ from pmt.training.views import ViewSettings
 PRESETS = ("auto", "large", "paper")
 # For excerpts of one recording: a change of level or gain is news there, and no excerpt needs a long memory.
 SENSITIVE = {"gain": 0.0, "offset": 0.0, "mix": 0.0, "trace": False}
-_TOKENS = 24  # in a typical series
-_EPOCHS, _FEWEST_STEPS, _MOST_STEPS = 50, 400, 1600
+_WINDOWS = 4  # in a typical series
+_STEPS_A_SERIES, _FEWEST_STEPS, _MOST_STEPS = 1.5, 400, 1200
 _LONGEST_SPAN = 2048  # longer series are trained on in pieces
 _STEP_SAMPLES = 64 * 640  # bounds the time and memory of a step, with the next
 _STEP_CELLS = 64 * 8192
@@ -66,17 +66,19 @@ def _own(part: Any, overrides: dict[str, Any]) -> dict[str, Any]:
 
 
 def _ours(channels: int, span: int, cases: int, large: bool) -> Recipe:
-    geometry = Geometry(channels, patch=-(-span // _TOKENS), kernel=max(10, span // 2), heads=2, trace=True)
-    batch = max(8, min(32, _STEP_SAMPLES // span, _STEP_CELLS // (span * channels)))
-    steps = min(_MOST_STEPS, max(_FEWEST_STEPS, _EPOCHS * cases // batch))
+    window = 6 if large else 4
+    patch = -(-span // (_WINDOWS * window))
+    geometry = Geometry(channels, patch, kernel=max(10, span // 2), heads=2, window=window, stride=window, trace=True)
+    fits = max(8, min(_STEP_SAMPLES // span, _STEP_CELLS // (span * channels)))
+    steps = min(_MOST_STEPS, max(_FEWEST_STEPS, round(_STEPS_A_SERIES * cases * max(1, 32 / fits))))
     if large:
         geometry = replace(geometry, width=128, blocks=3, filters=256)
-        batch, steps = 2 * batch, 3 * steps // 2
+        fits, steps = 2 * fits, 2 * steps
     return Recipe(
         geometry,
         LossSettings(hgcl_weight=0.25, pcl_weight=0.5, icl_temperature=0.3, pcl_temperature=0.3, pcl_negatives=256),
         ViewSettings(0.05, 0.01 * span, 0.1, crop=0.5, speed=0.1, gain=0.5, offset=0.8, mix=0.4, weak=False),
-        Schedule(steps, batch, 3e-3, "muon", span),
+        Schedule(steps, min(64, fits), 3e-3 if large else 4e-3, "muon", span),
     )
 
 
