@@ -21,7 +21,7 @@ def losses(study):
 
 
 def gates(study):
-    overlap = {} if study.paper_size else {"stride": 3}  # the default's windows are disjoint, with no aggregator
+    overlap = {} if study.paper_size else {"stride": 3}  # the small size's windows are disjoint, with no aggregator
     parts = ("memory_gate", "token_gate", "aggregator_gate", "aggregator", "carry")
     variants = {"PMA, overlapping": overlap} | {f"without {part}": overlap | {"without": part} for part in parts}
     variants |= {"sPMA": {"backbone": "spma"}, "without carry_gate": {"backbone": "spma", "without": "carry_gate"}}

@@ -16,7 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from benchmarks.paper import backbones
-from benchmarks.paper.study import TS2VEC, Study, show, spread
+from benchmarks.paper.study import DEFAULT, TS2VEC, Study, show, spread
 from pmt.nn import PMT
 
 SETTINGS = [(5, 26), (0.5, 100), (0.3, 48), (0.2, 24), (0.15, 16), (0.1, 12)]  # amplitude and width
@@ -97,7 +97,7 @@ def main():
     if study.paper_size:  # its figures come from the streaming variant
         variants["sPMA without PCL"] = {"backbone": "spma", "pcl_weight": 0}
     else:
-        variants = {"the default": {"max_steps": None}} | variants | {"PMA without the trace": {"trace": False}}
+        variants = {DEFAULT: DEFAULT} | variants | {"PMA without the trace": {"trace": False}}
     runs = {label: study.over_seeds("cue", "FordA", one, partial(measure, study)) for label, one in variants.items()}
     table = pd.DataFrame({label: spread(run, 3) for label, run in runs.items()}).loc[runs["PMA"].columns]
     table.index = table.index.str.split("|", expand=True)

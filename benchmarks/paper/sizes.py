@@ -1,4 +1,4 @@
-"""The two sizes of every experiment: the default model with a short pretraining, and the paper's own settings."""
+"""The two sizes of every experiment: our own model with a short pretraining, and the paper's settings."""
 
 SMALL_STEPS = 200
 _SIZES = ("blocks", "window", "stride", "slots", "kernel", "patch", "readout_layers", "neighbours")
@@ -21,6 +21,11 @@ _RELEASE = {  # the authors' settings, where they are known; the other sets keep
     "FordA": (1, 0.5, 1, 0.8, 0.9, 0.07, 0.14, 1, 2e-4, 0.8),
     "PhalangesOutlinesCorrect": (0.5, 0.25, 0.5, 0.5, 0.7, 0.055, 0.09, 0.05, 1e-4, 0.01),
 }
+
+
+def small_settings(length):
+    """The default's layers and views on 24 tokens, so that windows can overlap by half, and in smaller batches."""
+    return {"patch": -(-length // 24), "window": 6, "batch_size": 32, "learning_rate": 3e-3, "max_steps": SMALL_STEPS}
 
 
 def paper_settings(name):

@@ -9,14 +9,14 @@ from sklearn.svm import LinearSVC
 
 from benchmarks.cache import RESULTS, cached, split_parser
 from benchmarks.ours import pretrained
-from benchmarks.paper.sizes import SMALL_STEPS, paper_settings
+from benchmarks.paper.sizes import SMALL_STEPS, paper_settings, small_settings
 from benchmarks.protocol import load_task
 
-TS2VEC = "TS2Vec"
+TS2VEC, DEFAULT = "TS2Vec", "the default"
 
 
 class Study:
-    """A variant is a dict of changes to the size's settings, or TS2VEC."""
+    """A variant is a dict of changes to the size's settings, or TS2VEC, or our DEFAULT as users get it."""
 
     def __init__(self, description, parts=()):
         parser = split_parser(description)
@@ -34,12 +34,14 @@ class Study:
         return [name for name in sets if name in (self.arguments.sets or sets)]
 
     def encoder(self, name, seed, variant):
-        settings = paper_settings(name) if self.paper_size else {"max_steps": SMALL_STEPS}
+        task = self.task(name)
+        if variant == DEFAULT:  # the accuracy benchmark's encoder serves as its first seed
+            return pretrained(task, random_state=seed)
+        settings = paper_settings(name) if self.paper_size else small_settings(task.X.shape[-1])
         settings |= variant | {"random_state": seed}
         if settings.get("backbone") == "spma":
             settings.pop("stride", None)
-        default = settings.get("max_steps", 0) is None  # the accuracy benchmark's encoder serves as its first seed
-        return pretrained(self.task(name), for_heads=default, **settings)
+        return pretrained(task, for_heads=False, **settings)
 
     def ts2vec(self, name, seed):
         """The package's model, with its batch of 8: as many steps as ours, or its own default at the paper's size."""
@@ -74,7 +76,7 @@ class Study:
 
     def over_seeds(self, experiment, name, variant, measure):
         """One row a seed of `measure(name, seed, variant)`. Equal variants share their cached results."""
-        label = variant if variant == TS2VEC else " ".join(f"{key}={value}" for key, value in variant.items())
+        label = variant if isinstance(variant, str) else " ".join(f"{key}={value}" for key, value in variant.items())
         paths = (self.folder / experiment / f"{name} {seed} {label}.json" for seed in self.seeds)
         return pd.DataFrame([cached(path, measure, name, seed, variant) for seed, path in enumerate(paths)])
 
