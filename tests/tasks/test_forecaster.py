@@ -204,6 +204,12 @@ def test_mistakes_are_named(call, message):
         call(linear(known="price").fit(table(100)))
 
 
+def test_a_run_of_huge_values_leaves_the_forecast_finite():
+    history = np.sin(np.arange(300) / 4)
+    history[150:152] = 1e20
+    assert np.isfinite(PMTForecaster(horizon=H, verbose=False).fit(history).predict()).all()
+
+
 def test_one_odd_series_does_not_spoil_the_others():
     rng = np.random.default_rng(0)
     rising = np.arange(100) + rng.standard_normal(100)

@@ -159,7 +159,7 @@ def test_bad_input_is_named(X, y, message):
     ("setting", "message"),
     [
         ({"preset": "big"}, "'auto', 'large', 'paper'"),
-        ({"window": 4, "stride": 5}, "skip tokens"),
+        ({"window": 4, "stride": 5}, "at most the window, which is 4"),
         ({"max_steps": -1}, "max_steps is -1"),
         ({"device": "tpu"}, "device is 'tpu'"),
         ({"patch": 0}, "patch is 0"),

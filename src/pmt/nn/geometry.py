@@ -39,7 +39,7 @@ class Geometry:
                 require_whole(name, getattr(self, name), _LEAST.get(name, 1))
         require(self.tokenizer in ("bank", "conv"), "tokenizer", self.tokenizer, "'bank' or 'conv'")
         require(0 <= self.dropout < 1, "dropout", self.dropout, "at least 0 and less than 1")
-        require(self.stride <= self.window, "stride", self.stride, f"at most {self.window}, so as not to skip tokens")
+        require(self.stride <= self.window, "stride", self.stride, f"at most the window, which is {self.window}")
         require(not self.width % (2 * self.heads), "width", self.width, f"a multiple of 2 × {self.heads} heads")
         require(self.without in (None, *_PARTS), "without", self.without, f"one of {', '.join(map(repr, _PARTS))}")
         if self.shifted:

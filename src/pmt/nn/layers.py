@@ -11,7 +11,7 @@ from pmt.nn.geometry import Geometry
 State = dict[str, Tensor]
 _LARGE = 1 << 15
 _AVX512 = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
-MASKED = -1e9  # finite, so that a row of padding gives numbers that can be ignored, not NaN
+MASKED = -3e4  # finite, also twice over in float16, so that a row of padding gives numbers to ignore, not NaN
 
 
 def key_bias(allowed: Tensor) -> Tensor:
@@ -107,10 +107,15 @@ def by_head(projected: Tensor) -> tuple[Tensor, ...]:
 class _Scores(torch.autograd.Function):
     """Autograd would give the keys a transposed gradient, which slows every operation that it then meets."""
 
+    generate_vmap_rule = True
+
     @staticmethod
-    def forward(context: Any, query: Tensor, keys: Tensor) -> Tensor:
-        context.save_for_backward(query, keys)
+    def forward(query: Tensor, keys: Tensor) -> Tensor:
         return query @ keys.mT
+
+    @staticmethod
+    def setup_context(context: Any, inputs: tuple[Tensor, ...], output: Tensor) -> None:
+        context.save_for_backward(*inputs)
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:

@@ -4,6 +4,7 @@ TorchScript is deprecated, but the only tracer that needs no compiler and takes 
 network runs as it is.
 """
 
+import threading
 import warnings
 from collections import Counter
 from collections.abc import Callable
@@ -18,7 +19,9 @@ from pmt.nn.flat import Step, flattened, nested
 from pmt.nn.layers import State
 
 _WORTH_IT = 20  # calls of one shape before tracing, so that a few do not pay for it
-_MOST_TRACES = 8  # of a network and a kind, since PyTorch never frees one
+_MOST_TRACES = 4  # of a network and a kind
+_allowance = threading.Semaphore(24)  # for the process, since PyTorch never frees a trace's 20 MB
+_tracing = threading.Lock()  # the tracer and the warnings' filters are global
 _Known = WeakKeyDictionary[PMT, tuple[Counter[torch.Size], dict[torch.Size, Any]]]  # calls and traces, by shape
 _windows, _series = _Known(), _Known()
 
@@ -50,10 +53,12 @@ def _replay(
     known: _Known, network: PMT, module: Callable[[], nn.Module], samples: Tensor, *state: Tensor
 ) -> tuple[Tensor, ...]:
     """The outputs of `module()`, or none while it has no trace for this shape."""
+    if network.training or not hasattr(getattr(torch, "jit", None), "trace"):
+        return ()
     (calls, traces), shape = known.setdefault(network, (Counter(), {})), samples.shape
     calls[shape] += 1
-    if calls[shape] == _WORTH_IT and len(traces) < _MOST_TRACES and hasattr(getattr(torch, "jit", None), "trace"):
-        with warnings.catch_warnings(action="ignore"), torch.inference_mode(False), torch.no_grad():
+    if calls[shape] == _WORTH_IT and len(traces) < _MOST_TRACES and _allowance.acquire(blocking=False):
+        with _tracing, warnings.catch_warnings(action="ignore"), torch.inference_mode(False), torch.no_grad():
             gaps = torch.full_like(samples, torch.nan)  # so that the path that fills them is the one recorded
             traces[shape] = torch.jit.trace(module(), (gaps, *(x.clone() for x in state)), check_trace=False).forward
     if shape not in traces:
