@@ -87,10 +87,10 @@ class PMTEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PMTEstimator
         With `out`, a new .npy file, they are written there as they come, and the result is a map of that file.
         """
         series = self._series(X)
-        if out is not None and Path(out).exists():
-            raise InputError(f"{out} exists already. Delete it, or choose another file for `out`.")
         if out is None:
             return self.featurizer_(series)
+        if Path(out).exists():
+            raise InputError(f"{out} exists already. Delete it, or choose another file for `out`.")
         with replacing(Path(out)) as partial:
             self.featurizer_(series, partial)
         return np.load(out, mmap_mode="r")
