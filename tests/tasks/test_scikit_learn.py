@@ -12,11 +12,10 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from pmt import PMTClassifier, PMTEncoder, PMTRegressor
 from tests.samples import QUICK, waves
 
-EXCEPTIONS = dict.fromkeys(
-    ["check_methods_subset_invariance", "check_methods_sample_order_invariance"],
-    "asks for 1e-7, and float32 rounds differently in a batch of another size, or at another place in it; "
-    "test_inputs.py holds the same property to 1e-4",
-)
+EXCEPTIONS = {
+    "check_methods_subset_invariance": "asks for 1e-7, and float32 sums round differently in batches of another "
+    "size; test_inputs.py holds the same property to 1e-4",
+}
 
 
 @parametrize_with_checks(

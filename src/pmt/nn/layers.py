@@ -38,8 +38,11 @@ def rms_norm(x: Tensor) -> Tensor:
 
 
 def softmax(scores: Tensor) -> Tensor:
-    """Over the last axis. A CPU is several times as fast along the first, if the last does not fill a register."""
-    if scores.is_cpu and scores.shape[-1] * scores.element_size() < 64 and not torch.compiler.is_exporting():
+    """Over the last axis. A CPU is several times as fast along the first, if the last does not fill a register.
+
+    Only training goes that way, since a row's rounding then depends on its place in the batch.
+    """
+    if scores.is_cpu and scores.requires_grad and scores.shape[-1] * scores.element_size() < 64:
         return scores.movedim(-1, 0).softmax(0).movedim(0, -1).contiguous()
     return scores.softmax(-1)
 
