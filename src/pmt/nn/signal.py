@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+HUGE = 1e12  # bounds standardised values, so that sums of their squares stay within float32
 _LINEAR = 4.0  # standardised values much past this are compressed
 
 
@@ -18,7 +19,7 @@ class Scaler(nn.Module):
         self.register_buffer("spread", torch.ones(channels, 1, dtype=torch.float64))
 
     def forward(self, x: Tensor) -> Tensor:
-        scaled = ((x.double() - self.centre) / (_LINEAR * self.spread)).clamp(-1e12, 1e12)
+        scaled = ((x.double() - self.centre) / (_LINEAR * self.spread)).clamp(-HUGE, HUGE)
         return scaled.float().asinh() * _LINEAR
 
 

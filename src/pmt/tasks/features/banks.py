@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from pmt.nn.bank import FilterBank
-from pmt.nn.signal import Scaler, continuous, observed
+from pmt.nn.signal import HUGE, Scaler, continuous, observed
 from pmt.tasks.features.batches import ON_A_GPU
 from pmt.tasks.features.pooling import waves
 
@@ -70,6 +70,6 @@ def _pool(bank: FilterBank, x: Tensor, counted: Tensor, weights: Tensor) -> Tens
 
 def _own_scale(raw: Tensor, scaler: Scaler) -> Tensor:
     """Centre each channel, and scale all together so that their proportions stay."""
-    x = ((raw - scaler.centre) / scaler.spread).clamp(-1e12, 1e12)
+    x = ((raw - scaler.centre) / scaler.spread).clamp(-HUGE, HUGE)
     x = x - x.nanmean(-1, keepdim=True)
     return (x / (x.square().nanmean((1, 2), keepdim=True).sqrt() + 1e-9)).float()

@@ -11,6 +11,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from pmt.nn.signal import HUGE
+
 # Half-lives: in rows, in periods, and in weeks of seven periods.
 _OF_LEVELS, _OF_CALM_LEVELS = (0.3, 2, 8, 24, 72, 200, 1000), (0.3, 3, 24, 100)
 _OF_SHAPES, _OF_WEEKS = (0.5, 2, 6, 20), (1, 8)
@@ -19,7 +21,6 @@ _ADAPTED = [0, 1, 3, 5]  # the levels that come again, times each of the three t
 _ADAPTED_LEVELS = 3 * len(_ADAPTED)
 LEVELS = len(_OF_LEVELS) + len(_OF_CALM_LEVELS) + _ADAPTED_LEVELS
 _FITTED_STEPS, _PENALTY = 48, 0.001
-_HUGE = 1e12  # squares must stay within float32
 
 
 def _fading(count: int, *half_lives: float) -> np.ndarray:
@@ -39,7 +40,7 @@ def recent_levels(lags: np.ndarray, period: int) -> np.ndarray:
     def weights(size: int, *half_lives: float) -> Tensor:
         return torch.from_numpy(_fading(size, *half_lives)).float()
 
-    x = torch.from_numpy(lags[:, -count * period :]).clamp(-_HUGE, _HUGE).unflatten(1, (count, period))
+    x = torch.from_numpy(lags[:, -count * period :]).clamp(-HUGE, HUGE).unflatten(1, (count, period))
     usual = weights(count, _OF_USUAL_SHAPE).T @ x
     departures = x - usual
     variance = weights(count, _OF_VARIANCE).T @ departures.square()

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 
 from pmt.nn import PMT
+from pmt.nn.signal import HUGE
 from pmt.tasks.features.pooling import pool_outputs
 from pmt.tasks.recordings.excerpts import batches, centred, resampled
 from pmt.training.calibration import centre_and_spread
@@ -61,7 +62,7 @@ class Describer:
         return self
 
     def standardised(self, excerpts: np.ndarray) -> np.ndarray:
-        return ((excerpts - self.state["centre"]) / self.state["spread"]).clip(-1e12, 1e12)
+        return ((excerpts - self.state["centre"]) / self.state["spread"]).clip(-HUGE, HUGE)
 
     @torch.inference_mode()
     def parts(self, excerpts: np.ndarray) -> dict[str, np.ndarray]:
@@ -73,7 +74,7 @@ class Describer:
             name: part.cpu().numpy()
             for name, part in pool_outputs(network(x), network.geometry, [size] * count).items()
         }
-        moved = (moved / network.scaler.spread.cpu().numpy()).clip(-1e12, 1e12)
+        moved = (moved / network.scaler.spread.cpu().numpy()).clip(-HUGE, HUGE)
         amplitude = np.hypot(moved.std(-1, keepdims=True), _QUIET)
         wave = resampled(moved, signal_points(channels))
         found = {
