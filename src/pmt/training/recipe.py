@@ -70,6 +70,7 @@ def _ours(channels: int, span: int, cases: int, large: bool) -> Recipe:
     patch = -(-span // (_WINDOWS * window))
     geometry = Geometry(channels, patch, kernel=max(10, span // 2), heads=2, window=window, stride=window, trace=True)
     fits = max(8, min(_STEP_SAMPLES // span, _STEP_CELLS // (span * channels)))
+    # Batches of under 32 series get more steps in proportion, so that each series is still seen as often.
     steps = min(_MOST_STEPS, max(_FEWEST_STEPS, round(_STEPS_A_SERIES * cases * max(1, 32 / fits))))
     if large:
         geometry = replace(geometry, width=128, blocks=3, filters=256)
