@@ -95,3 +95,13 @@ def test_the_trace_holds_an_early_level_until_the_carry_is_cut(without):
     x[1, :, :4] = 3
     plain, raised = network(x).memory[:, -1, :, -2]
     torch.testing.assert_close(raised - plain, torch.full_like(plain, 0 if without else 3 * 0.1 * 0.9**9))
+
+
+def test_the_trace_counts_each_sample_once_wherever_the_series_ends():
+    network = random_network(small(tokenizer="bank", patch=5, kernel=10, heads=2, window=4, stride=4, trace=True))
+    x = torch.zeros(3, 1, 17).double()
+    x[1, :, 3] = x[2, :, 16] = 3
+    padded = torch.nn.functional.pad(x, (0, 3), value=torch.nan)
+    for output in (network(x), network(padded, torch.full((3,), 17))):
+        plain, *raised = output.memory[:, 0, 0, -2].tolist()
+        assert raised == pytest.approx([plain + 0.1 * 3 / 20] * 2)

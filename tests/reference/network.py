@@ -132,7 +132,7 @@ def forward(network, x, lengths):
     g = network.geometry
     token_counts = torch.tensor([math.ceil(n / g.patch) for n in lengths.tolist()])
     window_counts = torch.tensor([1 + math.ceil(max(k - g.window, 0) / g.stride) for k in token_counts.tolist()])
-    tokens = origin = network.tokenizer(x, {}, final=True)[0]
+    tokens = origin = network.tokenizer(x, {}, True, lengths)[0]
     valid, memory = torch.arange(tokens.shape[1]) < token_counts[:, None], None
     for i, block in enumerate(network.backbone.blocks):
         tokens, memory = block_forward(block, g.shifted and i % 2 == 1, tokens, origin, memory, valid, window_counts)

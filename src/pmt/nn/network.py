@@ -105,7 +105,7 @@ class PMT(nn.Module):
         """The backbone's tokens and memory, which tokens are not padding, and the state so far."""
         g = self.geometry
         state = state or [{}] * (1 + g.blocks)
-        tokens, kept = self.tokenizer(x, state[0], final)
+        tokens, kept = self.tokenizer(x, state[0], final, lengths)
         flow, new_state = Flow(tokens, tokens, None, None), [kept]
         if lengths is not None:
             flow = flow._replace(valid=torch.arange(tokens.shape[1], device=x.device) * g.patch < lengths[:, None])

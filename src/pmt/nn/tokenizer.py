@@ -17,8 +17,8 @@ class Tokenizer(nn.Module):
         self.geometry = geometry
         self.project = Linear(features, geometry.width - geometry.traced)
 
-    def tokens(self, x: Tensor) -> Tensor:
-        """Map [B, C, before + K·patch + after] to [B, K, D]."""
+    def tokens(self, x: Tensor, real: Tensor | None) -> Tensor:
+        """Map [B, C, before + K·patch + after] to [B, K, D]. `real` [B, 1, K·patch] is False past a series' end."""
         raise NotImplementedError
 
     def finish(self, features: Tensor) -> Tensor:
@@ -27,19 +27,21 @@ class Tokenizer(nn.Module):
     def calibrate(self, x: Tensor) -> None:
         """Fit what is not trained to a sample [B, C, T] of the standardised training series."""
 
-    def forward(self, x: Tensor, state: State, final: bool) -> tuple[Tensor, State]:
+    def forward(self, x: Tensor, state: State, final: bool, lengths: Tensor | None = None) -> tuple[Tensor, State]:
         """Map standardised samples [B, C, T] to the tokens [B, K, D] whose context is complete, or all if `final`."""
         (before, after), patch = self.context, self.geometry.patch
         if state:
             x = torch.cat([state["samples"], hold_last(x, state["samples"][..., -1:])], -1)
         else:
             x = continuous(x, before, 0)
+        real, count = None, x.shape[-1] - before
         if final:
-            x = extend(x, 0, after + (before - x.shape[-1]) % patch)
+            x, places = extend(x, 0, after + -count % patch), torch.arange(count + -count % patch, device=x.device)
+            real = places[None, None] < (count if lengths is None else lengths[:, None, None])
         used = (x.shape[-1] - before - after) // patch * patch
         if not used:
             return x.new_zeros(x.shape[0], 0, self.geometry.width), {"samples": x}
-        return self.tokens(x[..., : before + used + after]), {"samples": x[..., used:]}
+        return self.tokens(x[..., : before + used + after], real), {"samples": x[..., used:]}
 
 
 class ConvTokenizer(Tokenizer):
@@ -52,7 +54,7 @@ class ConvTokenizer(Tokenizer):
         self.context = (overhang - after + 1, after)
         self.conv = nn.Conv1d(geometry.channels, geometry.filters, geometry.kernel, geometry.patch)
 
-    def tokens(self, x: Tensor) -> Tensor:
+    def tokens(self, x: Tensor, real: Tensor | None) -> Tensor:
         return self.finish(self.conv(x[..., 1 + max(self.geometry.patch - self.geometry.kernel, 0) :]).mT)
 
 
@@ -80,7 +82,7 @@ class BankTokenizer(Tokenizer):
     def calibrate(self, x: Tensor) -> None:
         self.bank.calibrate(x)
 
-    def tokens(self, x: Tensor) -> Tensor:
+    def tokens(self, x: Tensor, real: Tensor | None) -> Tensor:
         (before, after), patch = self.context, self.geometry.patch
         samples = x[..., before : x.shape[-1] - after]
         with torch.autocast(x.device.type, enabled=False):
@@ -91,6 +93,8 @@ class BankTokenizer(Tokenizer):
         learned = self.finish(self.from_bank(pooled) + self.from_samples(patches.flatten(2)))
         if not self.geometry.traced:
             return learned
+        if real is not None:  # the last sample's repeats would blur the level
+            patches = (samples * real).unflatten(-1, (-1, patch)).transpose(1, 2)
         frozen = torch.cat([patches.mean(-1), pooled], -1).index_select(-1, self.picks)
         return torch.cat([learned, frozen.to(learned.dtype)], -1)
 
