@@ -6,6 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from pmt.nn.layers import extent
 from pmt.nn.signal import continuous, observed
 
 TAPS = 9
@@ -40,7 +41,7 @@ class FilterBank(nn.Module):
 
     def responses(self, x: Tensor) -> Iterator[Tensor]:
         """Yield the responses [B, T, count] of each dilation to `x` [B, C, before + T + after]."""
-        mixed, length = self.mix.shape[1] < self.mix.shape[2], x.shape[-1] - sum(self.context)
+        mixed, length = self.mix.shape[1] < self.mix.shape[2], extent(x, -1) - sum(self.context)
         # A convolution is fastest, but has a cost for each call that a short input does not repay.
         short = not torch.compiler.is_exporting() and x.shape[0] * x.shape[1] * length < _SHORT
         # With a lone channel it would put time last, which is slow to pool, so it gets an empty second one.

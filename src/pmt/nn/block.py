@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from pmt.nn.aggregator import OverlapAggregator
 from pmt.nn.geometry import Geometry
-from pmt.nn.layers import FeedForward, Gate, State, frame, pad_rows
+from pmt.nn.layers import FeedForward, Gate, State, extent, frame, pad_rows
 from pmt.nn.scan import WindowScan
 
 
@@ -76,7 +76,7 @@ class MemoryBlock(Block):
         if state and self.aggregator is not None:
             waiting = {name: torch.cat([state[name], x], 1) for name, x in waiting.items()}
             flow = flow._replace(**waiting)
-        batch, count = flow.tokens.shape[:2]
+        batch, count = flow.tokens.shape[0], extent(flow.tokens, 1)
         n = g.window_count(count) if final else (count - g.window) // g.stride + 1
         done = count if final else n * g.stride
 

@@ -10,8 +10,14 @@ from pmt.nn.geometry import Geometry
 
 State = dict[str, Tensor]
 _LARGE = 1 << 15
+_EPSILON = torch.tensor(1e-6, dtype=torch.float32)  # a plain number would be converted anew at each use
 _AVX512 = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
 MASKED = -3e4  # finite, also twice over in float16, so that a row of padding gives numbers to ignore, not NaN
+
+
+def extent(x: Tensor, axis: int) -> int:
+    """A size as a plain number. A trace would record, and replay, all arithmetic on `x.shape`."""
+    return int(x.shape[axis])
 
 
 def key_bias(allowed: Tensor) -> Tensor:
@@ -34,7 +40,7 @@ def frame(x: Tensor, size: int, step: int) -> Tensor:
 
 def rms_norm(x: Tensor) -> Tensor:
     """RMSNorm without a gain, which the linear layer after it would absorb. It stays in the precision of `x`."""
-    return x * (torch.linalg.vecdot(x, x)[..., None] / x.shape[-1] + 1e-6).rsqrt()
+    return x * torch.add(_EPSILON, (x * x).sum(-1, keepdim=True), alpha=1 / extent(x, -1)).rsqrt()
 
 
 def softmax(scores: Tensor) -> Tensor:

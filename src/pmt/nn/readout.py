@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from pmt.nn.geometry import Geometry
-from pmt.nn.layers import State, TransformerLayer, attend, by_head, frame, key_bias, pad_rows, rms_norm, score
+from pmt.nn.layers import State, TransformerLayer, attend, by_head, extent, frame, key_bias, pad_rows, rms_norm, score
 
 _ROWS = 32  # queries in one block of the local attention
 
@@ -23,7 +23,7 @@ class ReadoutLayer(TransformerLayer):
 
     def forward(self, tokens: Tensor, normed: Tensor, state: State) -> tuple[Tensor, State]:
         """Map tokens [B, K, D], given also after `rms_norm`, to this layer's."""
-        back, count = self.geometry.neighbours, tokens.shape[1]
+        back, count = self.geometry.neighbours, extent(tokens, 1)
         projected = self.qkv(normed).unflatten(-1, (3, self.geometry.heads, -1))
         known = torch.ones_like(tokens[..., 0], dtype=torch.bool)
         if state:

@@ -73,7 +73,7 @@ class WindowScan(TransformerLayer):
             attended = torch.addcmul(share[..., 1:] @ values, share[..., :1], known)
             memory = self.keep(carry, rms_norm(self.finish(rows, attended)))
             if inflow is not None:
-                traced = inflow.shape[-1]
+                traced = self.geometry.traced
                 trace = torch.lerp(inflow[:, w, None], carry[..., -traced:].to(inflow.dtype), RETAINED)
                 memory = torch.cat([memory[..., :-traced], trace.to(memory.dtype)], -1)
             steps.append((memory, keys, values))

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from pmt.nn.bank import FilterBank
 from pmt.nn.geometry import Geometry
-from pmt.nn.layers import Linear, State, rms_norm
+from pmt.nn.layers import Linear, State, extent, rms_norm
 from pmt.nn.signal import continuous, extend, hold_last
 
 
@@ -34,11 +34,11 @@ class Tokenizer(nn.Module):
             x = torch.cat([state["samples"], hold_last(x, state["samples"][..., -1:])], -1)
         else:
             x = continuous(x, before, 0)
-        real, count = None, x.shape[-1] - before
+        real, count = None, extent(x, -1) - before
         if final:
             x, places = extend(x, 0, after + -count % patch), torch.arange(count + -count % patch, device=x.device)
             real = places[None, None] < (count if lengths is None else lengths[:, None, None])
-        used = (x.shape[-1] - before - after) // patch * patch
+        used = (extent(x, -1) - before - after) // patch * patch
         if not used:
             return x.new_zeros(x.shape[0], 0, self.geometry.width), {"samples": x}
         return self.tokens(x[..., : before + used + after], real), {"samples": x[..., used:]}
@@ -84,7 +84,7 @@ class BankTokenizer(Tokenizer):
 
     def tokens(self, x: Tensor, real: Tensor | None) -> Tensor:
         (before, after), patch = self.context, self.geometry.patch
-        samples = x[..., before : x.shape[-1] - after]
+        samples = x[..., before : extent(x, -1) - after]
         with torch.autocast(x.device.type, enabled=False):
             spans = (response.relu_().unflatten(1, (-1, patch)) for response in self.bank.responses(x))
             means, peaks = zip(*((r.mean(2), r.amax(2)) for r in spans), strict=True)
