@@ -44,12 +44,10 @@ def run_ours(fit_on, horizon, forecast, truth, errors):
         # All horizons of a set pretrain the same encoder, so the later ones resume the first one's finished run.
         checkpoint = RESULTS / "encoders" / f"forecasting {name} {fingerprint}"
         model = PMTForecaster(horizon=horizon, checkpoint_dir=checkpoint, verbose=False, **settings).fit(fit_on)
-        point = forecast(model, 0.5)
-        results[name] = errors(point) | {"weight": model.pmt_weight_}
+        results[name] = errors(forecast(model, 0.5)) | {"weight": model.pmt_weight_}
         for share in (80, 95):
-            results[name][f"{share}%"] = 100 * np.mean(
-                np.abs(truth - point) <= forecast(model, 0.5 + share / 200) - point
-            )
+            low, high = (forecast(model, 0.5 + side * share / 200) for side in (-1, 1))
+            results[name][f"{share}%"] = 100 * np.mean((low <= truth) & (truth <= high))
     return results
 
 

@@ -101,6 +101,26 @@ def test_forecasts_are_accurate_and_intervals_cover():
     assert np.mean(list(held.values()), 1) == pytest.approx(list(held), abs=0.03)
 
 
+def test_skewed_errors_give_as_many_misses_above_as_below():
+    x = 10 + np.random.default_rng(0).lognormal(size=6000)
+    model = linear(1).fit(x[:3000])
+    low, high = (model.backtest(x, 3000, quantile).ravel() for quantile in (0.1, 0.9))
+    assert [np.mean(x[3000:] < low), np.mean(x[3000:] > high)] == pytest.approx([0.1, 0.1], abs=0.03)
+
+
+def test_a_target_that_rests_at_zero_stays_above_it_until_it_has_been_below(tmp_path):
+    rng = np.random.default_rng(0)
+    solar = np.sin(np.arange(720) * np.pi / 12).clip(0).round(6) * rng.uniform(0.5, 1, 720)
+    solar[700] = -0.01
+    linear(24).fit(solar[:600]).save(tmp_path)
+    longer, model = np.append(solar, solar[:24]), load(tmp_path)
+    lowest = model.backtest(longer, 600, 0.025).min((1, 2))
+    assert (lowest[:101] == 0).all()
+    assert (lowest[101:] < 0).all()
+    assert model.update(solar[600:700]).predict(quantile=0.025).min() == 0
+    assert model.update(solar[700:701]).update(solar[701:]).predict(quantile=0.025).min() < 0
+
+
 def test_a_shift_of_level_shifts_the_forecast():
     frame, model = with_gaps(table())[:1080], _fitted("auto")
     future = table()[1080:]
@@ -149,6 +169,7 @@ def test_a_long_table_of_many_series():
         ([3, 3], [3] * 4),
         ([7] * 50, [7] * 4),
         (range(12), [12, 13, 14, 15]),
+        (range(11, -1, -1), [-1, -2, -3, -4]),
         (np.arange(200) * 1e-9, np.arange(200, 204) * 1e-9),
         ([1, 5, 2] * 6, [1, 5, 2, 1]),
         ([1, 5, 2] * 60 + [1, np.nan], [2, 1, 5, 2]),

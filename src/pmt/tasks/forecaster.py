@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from pmt.errors import InputError, require, require_whole
 from pmt.tasks.base import PMTEstimator, parameters
+from pmt.tasks.forecasting.bounds import bounded, count_zeros
 from pmt.tasks.forecasting.clock import Clock
 from pmt.tasks.forecasting.histories import ONLY, as_answer, as_frames, column_values, later_rows, require_values
 from pmt.tasks.forecasting.intervals import ErrorShape
@@ -80,10 +81,8 @@ class PMTForecaster(PMTEstimator):
         for key, position in positions.items():
             ahead = self._ahead(position, futures.get(key))
             regressors = self.layout_.regressors(ahead, "future", position.last_known)
-            tracks = self.model_.at_end(position.cursor, quantile)
-            forecasts[key] = pd.DataFrame(
-                position.cursor.scaling.restore(tracks, regressors)[0], ahead.index, self.layout_.targets
-            )
+            values = position.cursor.scaling.restore(self.model_.at_end(position.cursor, quantile), regressors)
+            forecasts[key] = pd.DataFrame(bounded(values, position.zeros[None])[0], ahead.index, self.layout_.targets)
         return as_answer(forecasts, form)
 
     def predict_interval(self, history: Any = None, future: Any = None, coverage: float = 0.8) -> tuple[Any, Any]:
@@ -108,7 +107,8 @@ class PMTForecaster(PMTEstimator):
         whole = self._history(self.layout_, key, frame, start)
         cursor = self._rewound(key, whole.before(start))
         tracks = self.model_.backtest(cursor, whole.before(last), np.arange(start, last + 1), quantile)
-        return cursor.scaling.restore(tracks, whole.regressors[:, start:])
+        values = cursor.scaling.restore(tracks, whole.regressors[:, start:])
+        return bounded(values, count_zeros(whole.values)[start : last + 1])
 
     def update(self, new_rows: Any) -> Self:
         """Move on by the rows that follow the history, at a cost that does not grow with it. Nothing is refitted."""
@@ -118,9 +118,8 @@ class PMTForecaster(PMTEstimator):
             position = self.positions_[key]
             frame = position.clock.place(rows, "new_rows")
             history = layout.history(frame, "new_rows", position.last_known)
-            moved[key] = self._position(
-                self.model_.advance(position.cursor, history), position.clock.after(frame), history
-            )
+            cursor = self.model_.advance(position.cursor, history)
+            moved[key] = self._position(cursor, position.clock.after(frame), history, position.zeros)
         self.positions_.update(moved)
         return self
 
@@ -147,8 +146,9 @@ class PMTForecaster(PMTEstimator):
         require_values(history.values[:, :rows_with_values], layout.targets, what)
         return history
 
-    def _position(self, cursor: Cursor, clock: Clock, history: History) -> Position:
-        return Position(cursor, clock, history.regressors[: len(self.layout_.known), -1:].copy())
+    def _position(self, cursor: Cursor, clock: Clock, history: History, zeros: np.ndarray | int = 0) -> Position:
+        last_known = history.regressors[: len(self.layout_.known), -1:].copy()
+        return Position(cursor, clock, last_known, zeros + count_zeros(history.values)[-1])
 
     def _rewound(self, key: Any, history: History) -> Cursor:
         """A fitted series keeps its fitted scaling; another gets its own, from `history`."""

@@ -7,14 +7,15 @@ from scipy.stats import norm
 from sklearn.isotonic import isotonic_regression
 
 _LEVELS = 1 - np.geomspace(1, 1e-3, 100)
+_EVEN_TRIALS = 10
 
 
 @dataclass(frozen=True)
 class ErrorShape:
-    """|error| = the series' current unrest × `growth` at that step ahead × a draw from `sizes`, to either side."""
+    """|error| = the series' current unrest × `growth` at that step ahead × a draw from the `sizes` of its side."""
 
     growth: np.ndarray  # (horizon,)
-    sizes: np.ndarray  # quantiles at _LEVELS
+    sizes: np.ndarray  # (2, levels): quantiles at _LEVELS, below the forecast and above it
 
     @classmethod
     def fit(cls, errors: np.ndarray, trials: float) -> "ErrorShape":
@@ -22,7 +23,7 @@ class ErrorShape:
         counts, steps = (~np.isnan(errors)).sum(0), np.arange(1, errors.shape[1] + 1)
         normal = norm.ppf(0.5 + _LEVELS / 2) * np.sqrt(np.pi / 2)
         if not counts.any():
-            return cls(np.sqrt(steps), normal)
+            return cls(np.sqrt(steps), np.tile(normal, (2, 1)))
         known = counts > 0
         means = np.nansum(np.abs(errors[:, known]), 0, dtype=np.float64) / counts[known]
         growth = np.interp(steps, steps[known], isotonic_regression(means, sample_weight=counts[known]))
@@ -30,11 +31,15 @@ class ErrorShape:
         last = steps[known][-1]
         power = np.clip(np.log((growth[last - 1] + 1e-12) / (growth[0] + 1e-12)) / np.log(max(last, 2)), 0.5, 1)
         growth = growth * np.maximum(steps / last, 1) ** power + 1e-12
-        seen = np.nanquantile(np.abs(errors[:: 1 + errors.size // 2_000_000]) / growth, _LEVELS)
+        draws = errors[:: 1 + errors.size // 2_000_000] / growth
+        sides = np.stack([np.nanquantile(side * draws, 0.5 + _LEVELS / 2) for side in (-1, 1)]).clip(0)
+        # Few forecasts may all have erred to one side by chance.
+        seen = (trials * sides + _EVEN_TRIALS * np.nanquantile(np.abs(draws), _LEVELS)) / (trials + _EVEN_TRIALS)
         # Few errors say little about the tails, and understate them.
         trust = counts.sum() / (counts.sum() + 30)
         return cls(growth, (trust * seen + (1 - trust) * normal) * np.sqrt(1 + 1 / trials))
 
     def offset(self, quantile: float) -> np.ndarray:
         """(horizon,), in units of unrest."""
-        return np.sign(quantile - 0.5) * np.interp(abs(2 * quantile - 1), _LEVELS, self.sizes) * self.growth
+        size = np.interp(abs(2 * quantile - 1), _LEVELS, self.sizes[int(quantile > 0.5)])
+        return np.sign(quantile - 0.5) * size * self.growth

@@ -15,12 +15,13 @@ class Position:
     cursor: Cursor
     clock: Clock
     last_known: np.ndarray  # (known covariates, 1)
+    zeros: np.ndarray  # (targets,), from `count_zeros`
 
     def to_state(self) -> dict[str, Any]:
         """All series share one encoder, so the stream is saved without it."""
         stream = self.cursor.stream and self.cursor.stream._state()
         cursor = vars(self.cursor) | {"scaling": vars(self.cursor.scaling), "stream": stream}
-        return {"cursor": cursor, "clock": self.clock.to_state(), "last_known": self.last_known}
+        return vars(self) | {"cursor": cursor, "clock": self.clock.to_state()}
 
     @classmethod
     def from_state(cls, state: dict[str, Any], encoder: PMTEncoder | None) -> "Position":
@@ -28,4 +29,4 @@ class Position:
         if stream:
             stream._restore(saved["stream"])
         cursor = Cursor(**saved | {"scaling": Scaling(**saved["scaling"]), "stream": stream})
-        return cls(cursor, Clock.from_state(state["clock"]), state["last_known"])
+        return cls(cursor, Clock.from_state(state["clock"]), state["last_known"], state["zeros"])
