@@ -69,6 +69,7 @@ def test_a_time_zone_settles_the_repeated_hour():
         "Month,x\nJan-24,1\nFeb-24,2\nApr-24,3\n",
         "Month,x\n01/2024,1\n02/2024,2\n04/2024,3\n",
         "date,x\n20240101,1\n20240201,2\n20240401,3\n",
+        "month,x\n202401,1\n202402,2\n202404,3\n",
         "date,x\n45292,1\n45323,2\n45383,3\n",
         "Datum;x\n01.01.24;1\n01.02.24;2\n01.04.24;3\n",
         "2024-01-01,1\n2024-02-01,2\n2024-04-01,3\n",
@@ -78,6 +79,52 @@ def test_months_in_other_spellings(tmp_path, text):
     frame = read_frame(written(tmp_path, text))
     assert frame.index.tolist() == pd.date_range("2024-01-01", periods=4, freq="MS").tolist()
     np.testing.assert_array_equal(frame.iloc[:, 0], [1, 2, np.nan, 3])
+
+
+@pytest.mark.parametrize(
+    ("text", "first", "freq"),
+    [
+        ("Year,Quarter,x\n2023,4,1\n2024,1,2\n2024,3,3\n", "2023-10-01", "QS"),
+        ("Quarter,Year,x\nQ4,2023,1\nQ1,2024,2\nQ3,2024,3\n", "2023-10-01", "QS"),
+        ("Quarter,x\nQ4 2023,1\nQ1 2024,2\nQ3 2024,3\n", "2023-10-01", "QS"),
+        ("when,x\n2023Q4,1\n2024Q1,2\n2024Q3,3\n", "2023-10-01", "QS"),
+        ("Year,Week,x\n2020,53,1\n2021,1,2\n2021,3,3\n", "2020-12-28", "W-MON"),
+        ("Week,x\n2024-W52,1\n2025-W01,2\n2025-W03,3\n", "2024-12-23", "W-MON"),
+        ("year_week,x\n202452,1\n202501,2\n202503,3\n", "2024-12-23", "W-MON"),
+        ("year,day,x\n2024,366,1\n2025,1,2\n2025,3,3\n", "2024-12-31", "D"),
+    ],
+)
+def test_parts_of_years_go_on_over_the_new_year(tmp_path, text, first, freq):
+    frame = read_frame(written(tmp_path, text))
+    assert frame.index.tolist() == pd.date_range(first, periods=4, freq=freq).tolist()
+    np.testing.assert_array_equal(frame, [[1], [2], [np.nan], [3]])
+
+
+HOURS = pd.date_range("2024-03-01", periods=1500, freq="h")
+DAYS = pd.date_range("2023-02-01", periods=1500)
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        HOURS[(HOURS.hour >= 9) & (HOURS.hour < 17)],
+        HOURS[(HOURS.hour >= 10) & (HOURS.hour < 18) & (HOURS.day_of_week < 5)],
+        HOURS[::6].tz_localize("Europe/Berlin"),
+        DAYS[DAYS.day == np.minimum(30, DAYS.days_in_month)],
+        DAYS[DAYS.day.isin([1, 15])].delete(7),
+        DAYS[(DAYS.day == 15) | DAYS.is_month_end],
+        DAYS[::28].delete(2),
+    ],
+    ids=["nine to five", "ten to six", "local hours", "the 30th", "1st and 15th", "15th and last", "four weeks"],
+)
+def test_every_row_keeps_its_own_date(times):
+    assert series(times.tolist()).dropna().index.tolist() == times.tolist()
+
+
+def test_readings_early_in_each_month_stay_in_their_months():
+    months = pd.date_range("2015-01-01", periods=100, freq="MS")
+    frame = series(months + pd.to_timedelta(np.random.default_rng(0).integers(0, 7, 100), unit="D"))
+    assert frame.index.to_period("M").equals(months.to_period("M"))
 
 
 @pytest.mark.parametrize(

@@ -132,7 +132,8 @@ def test_a_shift_of_level_shifts_the_forecast():
 @pytest.mark.parametrize(
     ("freq", "tz"),
     [("MS", None), ("ME", None), ("QS", None), ("B", None), ("D", "Europe/Berlin"), ("12h", "America/New_York"),
-     ("W-WED", "UTC"), ("bh", None), (pd.DateOffset(months=2), None), (pd.offsets.CDay(weekmask="Mon Wed Sat"), None)],
+     ("W-WED", "UTC"), ("bh", None), (pd.DateOffset(months=2), None), (pd.offsets.CDay(weekmask="Mon Wed Sat"), None),
+     ("SMS", None), (pd.DateOffset(months=1, day=30), None), (pd.DateOffset(days=0, hours=6), "America/New_York")],
     ids=str,
 )  # fmt: skip
 def test_dates_go_on_in_the_tables_own_calendar(freq, tz, tmp_path):

@@ -1,6 +1,5 @@
 """Put rows on a regular time grid, so that a gap in time becomes missing values."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -8,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pmt.data.calendars import count_by_calendar
 from pmt.data.options import ReadOptions
 from pmt.data.timeline import Timeline, describe_rate
 from pmt.data.times import parse_duration
 from pmt.errors import InputError
 
-_DAY = 86_400.0
 _DRIFT = 3  # steps that a row of a jittery clock may lie from its place on the grid
 
 
@@ -47,7 +46,7 @@ def lay_out(
         step = step / (unit if in_seconds and unit else 1) / scale
         slots, steps = _binned(ticks, first, step), np.full(len(first), step)
     else:
-        if isinstance(times, pd.DatetimeIndex) and (calendar := _calendar(times, first)):
+        if isinstance(times, pd.DatetimeIndex) and (calendar := count_by_calendar(times, _moves(ticks, first) * scale)):
             ticks, scale, freq = calendar
         try:
             slots, steps = _placed(ticks, first)
@@ -154,47 +153,3 @@ def _jittered(times: np.ndarray, usual: float) -> tuple[np.ndarray, float] | Non
         if np.abs(times / step - slots).max() <= _DRIFT and (step != gapless or moves.max() < 1.8 * step):
             return slots, step
     return None
-
-
-def _calendar(times: pd.DatetimeIndex, first: np.ndarray) -> tuple[np.ndarray, float, Callable[[int], Any]] | None:
-    """For rows that follow the calendar: their number in days, business days or months, the seconds in one of
-    those, and the frequency for a step of so many."""
-    ticks, scale = ticks_of(times)
-    moves = _moves(ticks, first)
-    shortest = moves.min(where=moves > 0, initial=moves.max()) * scale
-    if times.freq is not None and not isinstance(times.freq, pd.offsets.Tick) and times.freq.n > 0 and len(times) > 1:
-        return _inferred(times, first, np.median(moves[1:]) * scale)
-    if shortest < 0.9 * _DAY:
-        return _inferred(times, first, shortest) if shortest == 3600 and len(np.unique(moves)) > 2 else None
-    wall = times.tz_localize(None)
-    if (wall - wall.normalize()).nunique() > 1:
-        return None
-    days = wall.to_numpy().astype("datetime64[D]")
-    if shortest >= 27 * _DAY and (wall.is_month_end.all() or wall.day.nunique() == 1):
-        months = days.astype("datetime64[M]").astype(int)
-        return months, 365.25 * _DAY / 12, lambda step: _months(step, wall)
-    if (wall.day_of_week < 5).all() and shortest < 2 * _DAY and moves.max() * scale > 2.5 * _DAY and len(times) > 5:
-        return np.busday_count(days[0], days), _DAY, pd.offsets.BusinessDay
-    if len(np.unique(np.rint(moves * scale / _DAY))) > 2 and (inferred := _inferred(times, first, shortest)):
-        return inferred
-    weekday = wall[0].day_of_week if wall.day_of_week.nunique() == 1 else None
-    return days.astype(int), _DAY, lambda n: pd.offsets.Day(n) if n % 7 else pd.offsets.Week(n // 7, weekday=weekday)
-
-
-def _inferred(times: pd.DatetimeIndex, first: np.ndarray, seconds: float) -> Any:
-    """A rarer frequency that pandas knows, such as business hours or business month ends."""
-    with warnings.catch_warnings(action="ignore"):  # its result is changing from a name to an offset; both will do
-        freq = times.freq or (pd.infer_freq(times) if len(first) == 1 and len(times) > 5 else None)
-    return freq and (np.arange(len(times)), seconds, lambda _: pd.tseries.frequencies.to_offset(freq))
-
-
-def _months(step: int, dates: pd.DatetimeIndex) -> Any:
-    if not (dates[0].day == 1 or dates.is_month_end.all()):
-        return pd.DateOffset(months=step)
-    edge, month = "S" if dates[0].day == 1 else "E", dates[0].month
-    anchor = (month - 1) % 3 + (1 if edge == "S" else 10) if step % 12 else month
-    suffix = "-" + pd.Timestamp(2000, anchor, 1).month_name()[:3].upper()
-    if step % 3 or dates[0].month % 3 != dates[-1].month % 3 or (step % 12 == 0 and dates.month.nunique() > 1):
-        return pd.tseries.frequencies.to_offset(f"{step}M{edge}")
-    name = f"{step // 3}Q" if step % 12 else f"{step // 12}Y"
-    return pd.tseries.frequencies.to_offset(name + edge + suffix)

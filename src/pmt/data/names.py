@@ -22,7 +22,7 @@ _ROLES = {
     r"|time_(?:idx|index)|uhrzeit",
     "date": r"date|datum|fecha",
     "counter": r"step|sample|(?:sample|measurement)_(?:no|number|index|idx)|frame|tick"
-    r"|period|quarter|week|month|day|hour|year",
+    r"|period|quarter|(?:year_?)?(?:week|month)|day|hour|year",
     "id": rf"id|(?:unique|item|sample|window|segment|cycle)_?id|file_?name"
     rf"|(?:series|case|instances?|recording|trial|run|session|sequence|file){_KEY}",
     "group": rf"(?:subject|participant|patient|person|user|group|machine|device){_KEY}",

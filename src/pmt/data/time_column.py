@@ -4,6 +4,7 @@ import numpy as np
 
 from pmt.data import cells
 from pmt.data.names import plain
+from pmt.data.parts_of_years import PARTS, numbered
 from pmt.data.roles import Named, Roles, first_of
 from pmt.data.table import Table
 from pmt.data.times import is_clock, looks_dated
@@ -29,7 +30,11 @@ def find_time(table: Table, roles: Roles, named: Named, text: list[str], continu
         return [usual]
     if {"year", "month"} <= set(parts) and not date:
         return list(parts.values())
-    if usual := next((n for n in counters if not date or plain(n) == "t"), None) or date or first_of(clocks):
+    counter = next((n for n in counters if not date or plain(n) == "t"), None)
+    by_year = "year" in parts and not date and plain(counter or "year") in ("year", *PARTS)
+    if by_year and (within := _part_of_year(table, parts["year"])):
+        return [parts["year"], within]
+    if usual := counter or date or first_of(clocks):
         return [usual]
     # The clock may also be a saved index, or a first column without a name.
     first = table.names[0]
@@ -45,6 +50,17 @@ def find_time(table: Table, roles: Roles, named: Named, text: list[str], continu
         return [first]
     even = len(steps) >= 8 and steps[0] > 0 and np.isclose(steps, steps[0], rtol=0.05, atol=0).mean() > 0.9
     return [first] if even and not table.has_header else []
+
+
+def _part_of_year(table: Table, year: str) -> str | None:
+    """The finest column that numbers the days, weeks or quarters within `year`."""
+    names = {plain(name): name for name in table.names}
+    if not all(1000 < value < 3000 for value in np.unique(numbered(table.frame[year]))):
+        return None
+    for part, most in PARTS.items():
+        if part in names and all(1 <= value <= most for value in np.unique(numbered(table.frame[names[part]]))):
+            return names[part]
+    return None
 
 
 def _counts(table: Table, keys: list, name: str) -> bool:

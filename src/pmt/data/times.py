@@ -11,13 +11,14 @@ import pyarrow as pa
 
 from pmt.data import cells
 from pmt.data.names import plain, role_of, time_unit
+from pmt.data.parts_of_years import PARTS, dates_in_years, numbered, spelled_out
 from pmt.data.table import Table
 from pmt.errors import InputError
 
 _SHORT_DATE = r"^(\d{1,2})([./-])(\d{1,2})[./-](\d{4}|\d{2})\b,?"
 _CLOCK = r"\d{1,3}:\d{2}(?::\d{2})?(?:[.,]\d+)?(?: ?[AaPp][Mm])?"
 _OFFSET = r"(:\d{2}(?:\.\d+)?) ?(?:Z|UTC|[-+]\d{2}(?::?\d{2})?)$"
-_DATE = re.compile(r"\d{4}[-/.]\d{1,2}\b|\d{1,2}[./-]\d{1,2}[./-]\d{2}|.*\b[A-Za-z]{3,9}\b[ ,-]+.*\d{4}|\d{4}-?Q\d")
+_DATE = re.compile(r"\d{4}[-/.]\d{1,2}\b|\d{1,2}[./-]\d{1,2}[./-]\d{2}|.*\b[A-Za-z]{3,9}\b[ ,-]+.*\d{4}")
 
 
 def looks_dated(column: pd.Series) -> bool:
@@ -26,17 +27,8 @@ def looks_dated(column: pd.Series) -> bool:
         return True
     if pd.api.types.is_numeric_dtype(column):
         return False
-    first = _months_spelled_out(cells.as_text(column.iloc[:5]))
+    first = spelled_out(cells.as_text(column.iloc[:5]))
     return all(map(_DATE.match, first)) and bool(_to_dates(first, utc=True).notna().all())
-
-
-def _months_spelled_out(text: pd.Series) -> pd.Series:
-    """Jan-24 and 01/2024, as spreadsheets show months, with a day and a full year."""
-    if not re.match(r"([A-Za-z]{3}-\d{2}|\d{1,2}[-/]\d{4})$", text.iloc[0]):
-        return text
-    spelling = "%b-%y" if text.iloc[0][0].isalpha() else "%m-%Y"
-    months = pd.to_datetime(text.str.replace("/", "-"), format=spelling, errors="coerce")
-    return cells.as_text(months.dt.strftime("%Y-%m-%d"))
 
 
 def is_clock(column: pd.Series) -> bool:
@@ -47,7 +39,7 @@ def is_clock(column: pd.Series) -> bool:
 def read_times(table: Table, names: list[str]) -> tuple[pd.Index, float | None]:
     """Each row's time as a date or a number, and the seconds in one unit of a number, where known.
 
-    `names` is one column, a date and a time of day, or year, month and so on.
+    `names` is one column, a date and a time of day, a year and its quarter, week or day, or year, month and so on.
     """
     if len(names) == 1:
         times, unit = _one_column(table, names[0])
@@ -55,6 +47,8 @@ def read_times(table: Table, names: list[str]) -> tuple[pd.Index, float | None]:
         days, clock = pd.DatetimeIndex(_one_column(table, names[0])[0]), table.frame[names[1]]
         seconds = _seconds(clock) if is_clock(clock) else 3600 * table.numbers(names[1])
         times, unit = days + pd.to_timedelta(seconds, unit="s").round("us"), 1.0
+    elif len(names) == 2 and (part := plain(names[1])) in PARTS:
+        times, unit = dates_in_years(table.numbers(names[0]), numbered(table.frame[names[1]]), part), 1.0
     else:
         parts = {"day": 1} | {plain(name): _date_part(table, name) for name in names}
         times, unit = pd.DatetimeIndex(pd.to_datetime(pd.DataFrame(parts), errors="coerce")), 1.0
@@ -98,18 +92,21 @@ def _one_column(table: Table, name: str) -> tuple[pd.Index, float | None]:
 
 
 def _from_numbers(values: np.ndarray, name: str) -> tuple[pd.Index, float | None]:
-    """Numbers, or the dates that they stand for: Unix time, 20240131, or a spreadsheet's day count."""
+    """Numbers, or the dates that they stand for: Unix time, 20240131, 202401, or a spreadsheet's day count."""
     low, high, unit = values.min(), values.max(), time_unit(name)
     for code, seconds in {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}.items():
         if low * seconds > 6e8 and high * seconds < 4e9 and unit in (None, seconds) and role_of(name) != "counter":
             if values.dtype.kind == "f":
                 values, code = np.rint(values * (seconds * 1e6)).astype("int64"), "us"
             return pd.DatetimeIndex(values.astype(f"datetime64[{code}]")), 1.0
-    if role_of(name) == "date" or "date" in plain(name):
+    if plain(name).endswith("week") and low > 180_000 and high < 220_000:
+        return dates_in_years(values // 100, values % 100, "week"), 1.0
+    dated = role_of(name) == "date" or "date" in plain(name)
+    if dated or re.fullmatch("ds|day|period|(year_?)?month", plain(name)):
         for spelling, smallest in (("%Y%m%d", 1e7), ("%Y%m", 1e5)):
             if 18 * smallest / 10 < low and high < 22 * smallest / 10:
                 return pd.to_datetime(values.astype("int64").astype(str), format=spelling, errors="coerce"), 1.0
-        if low > 1e4 and high < 8e4:
+        if dated and low > 1e4 and high < 8e4:
             days = pd.Timestamp("1899-12-30") + pd.to_timedelta(values, unit="D")
             whole = days.round("s")  # a day count keeps five to ten decimals
             return whole if whole.nunique() == days.nunique() else days.round("ms"), 1.0
@@ -127,7 +124,7 @@ def _seconds(column: pd.Series) -> np.ndarray:
 
 
 def _from_text(text: pd.Series, table: Table, name: str) -> pd.DatetimeIndex:
-    text = _months_spelled_out(text).str.replace(r"(:\d{2}),(\d)", r"\1.\2", regex=True)
+    text = spelled_out(text).str.replace(r"(:\d{2}),(\d)", r"\1.\2", regex=True)
     if text.str.contains(_SHORT_DATE.replace("(", "(?:")).any():
         text = _year_first(text, table, name)
     if not re.search(_OFFSET, text.iloc[0]):
