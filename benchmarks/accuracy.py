@@ -5,12 +5,14 @@
 Finished cells are kept in benchmarks/results, so a run resumes. Delete that folder after changing the code.
 """
 
+from dataclasses import replace
+
 import pandas as pd
 from matplotlib.figure import Figure
 
 from benchmarks import ours, peers
 from benchmarks.cache import RESULTS, cached, split_parser
-from benchmarks.protocol import FEW, WIDE, load_task
+from benchmarks.protocol import FEW, PRETRAINING_SEEDS, WIDE, load_task
 
 METHODS = {
     "auto": ours.auto,
@@ -26,9 +28,12 @@ def collect(data, split, methods):
     for name in FEW + WIDE:
         task = load_task(data, name, split)
         for method in methods:
-            if method != "large" or name in FEW:
-                for label, cells in cached(RESULTS / split / method / f"{name}.json", METHODS[method], task).items():
-                    rows += [{"method": label, "set": name, "labels": budget, **s} for budget, s in cells.items()]
+            if method == "large" and name not in FEW:
+                continue
+            for seed in PRETRAINING_SEEDS if method in ("auto", "untrained") and name in FEW else [0]:
+                path, cell = RESULTS / split / method / f"{name} {seed}.json", {"set": name, "seed": seed}
+                for label, cells in cached(path, METHODS[method], replace(task, seed=seed)).items():
+                    rows += [{"method": label, "labels": budget, **cell, **s} for budget, s in cells.items()]
     return pd.DataFrame(rows)
 
 
@@ -53,7 +58,9 @@ def main():
     accuracy = results.pivot_table("accuracy", ["set", "labels"], "method", sort=False)
     print(accuracy.round(1).to_string(na_rep=""), end="\n\n")
     results["protocol"] = results.labels.map(lambda labels: "all labels" if labels == "all" else "few labels")
-    print(results.groupby(["protocol", "method"], sort=False).mean(numeric_only=True).round(2).to_string())
+    by_seed = results.pivot_table("accuracy", ["protocol", "method"], "seed", sort=False).add_prefix("seed ")
+    means = results.drop(columns="seed").groupby(["protocol", "method"], sort=False).mean(numeric_only=True)
+    print(means.join(by_seed).round(2).to_string(na_rep=""))
     plot(accuracy, path := RESULTS / arguments.split / "accuracy.png")
     print(f"\nPlot: {path}")
 

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -35,12 +36,14 @@ def split_parser(description):
     return parser
 
 
-def per_set(description, benchmark, sets, measure):
-    """Be the command that prints `measure(task)` for each classification set, and the mean."""
+def per_set(description, benchmark, sets, measure, seeds=(0,)):
+    """Be the command that prints `measure(task)` for each classification set, over pretraining `seeds`."""
     arguments = split_parser(description).parse_args()
     folder, rows = RESULTS / arguments.split / benchmark, {}
     for name in sets:
-        rows[name] = cached(folder / f"{name}.json", measure, load_task(arguments.data, name, arguments.split))
+        task = load_task(arguments.data, name, arguments.split)
+        runs = [cached(folder / f"{name} {seed}.json", measure, replace(task, seed=seed)) for seed in seeds]
+        rows[name] = pd.DataFrame(runs).mean()
     table = pd.DataFrame(rows).T
     table.loc["Mean"] = table.mean()
     print(table.round(1).to_string(na_rep=""))

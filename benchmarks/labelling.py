@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks.cache import per_set
 from benchmarks.ours import head_for, pretrained
-from benchmarks.protocol import FEW, SEEDS
+from benchmarks.protocol import FEW, PRETRAINING_SEEDS, SEEDS
 from pmt.tasks.heads.selection import choose
 
 
@@ -46,4 +46,4 @@ def measure(task):
 
 
 if __name__ == "__main__":
-    per_set(__doc__, "labelling", FEW, measure)
+    per_set(__doc__, "labelling", FEW, measure, PRETRAINING_SEEDS)

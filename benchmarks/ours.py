@@ -11,7 +11,7 @@ from pmt.tasks.heads import ClassifierHead
 
 def pretrained(task, for_heads=True, **settings):
     """The encoder of a task's pool. Unless it is `for_heads`, the pool's features are not kept: they are large."""
-    encoder = pmt.PMTEncoder(verbose=False, **settings)
+    encoder = pmt.PMTEncoder(verbose=False, **{"random_state": task.seed} | settings)
     key = joblib.hash(repr([for_heads, encoder.get_params()]))[:12]
     folder = RESULTS / task.split / "encoders" / f"{task.name} {key}"
     if not (folder / "pmt.json").exists():

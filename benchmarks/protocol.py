@@ -15,6 +15,7 @@ WIDE = [
 ]  # fmt: skip
 BUDGETS = {"1%": 0.01, "5%": 0.05}
 SEEDS = range(8)
+PRETRAINING_SEEDS = range(3)  # for the default and its control, on the seven sets
 
 
 @dataclass
@@ -28,6 +29,7 @@ class Task:
     pool: int
     candidates: np.ndarray  # the rows that may get a label
     cells: dict[str, list[tuple[np.ndarray, np.ndarray]]]  # budget -> (labelled rows, scored rows) of each draw
+    seed: int = 0  # of pretraining
 
 
 def balanced_draw(y, quota, seed):
