@@ -3,7 +3,7 @@ import pytest
 
 from pmt.tasks.forecasting.fading import recent_levels
 from pmt.tasks.forecasting.linear import Moments
-from pmt.tasks.forecasting.rows import features
+from pmt.tasks.forecasting.rows import Reach, features
 
 
 def errors(tracks, lags, period, horizon):
@@ -12,7 +12,7 @@ def errors(tracks, lags, period, horizon):
 
     def examples(part):
         part = part.reshape(-1, lags + horizon)
-        rows, level = features(part[:, :lags], np.empty((len(part), 0)), period)
+        rows, level = features(part[:, :lags], np.empty((len(part), 0)), Reach(lags, period, horizon))
         return rows, (part[:, lags:] - level).astype(np.float32)
 
     moments, count = Moments(lags, 0, horizon, None), windows.shape[1]

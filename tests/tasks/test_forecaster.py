@@ -121,6 +121,58 @@ def test_a_target_that_rests_at_zero_stays_above_it_until_it_has_been_below(tmp_
     assert model.update(solar[700:701]).update(solar[701:]).predict(quantile=0.025).min() < 0
 
 
+def dated(values, freq="D"):
+    return pd.Series(values, pd.date_range("2021-01-01", periods=len(values), freq=freq))
+
+
+def test_intervals_are_wide_at_noon_and_narrow_at_night():
+    solar = np.sin(np.arange(4800) * np.pi / 12).clip(0) * np.random.default_rng(0).uniform(30, 100, 200).repeat(24)
+    model = linear(24).fit(solar[:2400])
+    low, high = (model.backtest(solar, 2400, quantile)[::24, :, 0] for quantile in (0.1, 0.9))
+    noon = solar[2406::24]
+    assert np.mean((low[:, 6] <= noon) & (noon <= high[:, 6])) > 0.6  # with one width for all hours, 0.3
+    assert (high - low)[:, 18].mean() < (high - low)[:, 6].mean() / 5
+
+
+@pytest.mark.parametrize(("days", "effect"), [([27], -150), ([27], -800), ([26, 27, 28], -800)])
+def test_a_known_holiday_counts_though_the_last_quarter_has_none(days, effect):
+    sales = dated(1000 + 20 * np.random.default_rng(0).standard_normal(1095))
+    holiday = (sales.index.month == 12) & sales.index.day.isin(days)
+    frame = pd.DataFrame({"sales": sales + effect * holiday, "holiday": holiday.astype(float)})
+    forecast = linear(known="holiday").fit(frame[:-H]).predict(future=frame[-H:])
+    np.testing.assert_allclose(forecast.sales, 1000 + effect * holiday[-H:], atol=40)
+
+
+def test_new_series_leave_an_old_one_its_season():
+    old = dated(100 + 40 * np.sin(np.arange(72) * np.pi / 6) + np.random.default_rng(0).standard_normal(72), "MS")
+    forecast = linear(12).fit({"old": old[:60], **{i: old[54:60] / i for i in range(2, 12)}}).predict()
+    np.testing.assert_allclose(forecast.loc["old"].iloc[:, 0], old[60:], atol=5)
+
+
+@pytest.mark.parametrize(("step", "age", "refitted"), [(50, 10, True), (-20, 10, True), (50, 60, False)])
+def test_a_plain_step_is_the_new_level(step, age, refitted):
+    level = 100 + 5 * (np.arange(314) % 7 == 0) + step * (np.arange(314) >= 300 - age)
+    history = dated(level + np.random.default_rng(0).standard_normal(314))[:300]
+    model = linear(14).fit(history if refitted else history[:-age])
+    np.testing.assert_allclose(model.predict(history), level[300:], atol=2.5)
+
+
+def test_another_series_without_an_id_gets_its_own_scale():
+    noise, week = np.random.default_rng(0).standard_normal(400), np.arange(400) % 7
+    large, small = dated(1000 + 300 * (week == 2) + 20 * noise), dated(10 + 3 * (week == 5) + 0.2 * noise[::-1])
+    for fitted_on, other in ((large, small), (small, large)):
+        model = linear().fit(fitted_on)
+        np.testing.assert_array_equal(model.predict(other, quantile=0.9), model.predict({"x": other}, None, 0.9)[0])
+
+
+def test_an_id_names_its_series_as_a_number_or_as_text():
+    frame = table(40)[["load"]]
+    model = linear().fit(pd.concat({1: frame[:30], 2: frame[:30]}, names=["id"]).reset_index())
+    with pytest.raises(InputError, match="inside the 30 fitted rows"):
+        model.backtest({1: frame}, 5)
+    assert model.update({1: frame[30:32]}).predict().loc["1"].index[0] == frame.index[32]
+
+
 def test_a_shift_of_level_shifts_the_forecast():
     frame, model = with_gaps(table())[:1080], _fitted("auto")
     future = table()[1080:]

@@ -11,15 +11,25 @@ from pmt.errors import InputError, require, require_whole
 from pmt.tasks.base import PMTEstimator, parameters
 from pmt.tasks.forecasting.bounds import bounded, count_zeros
 from pmt.tasks.forecasting.clock import Clock
-from pmt.tasks.forecasting.histories import ONLY, as_answer, as_frames, column_values, later_rows, require_values
+from pmt.tasks.forecasting.histories import (
+    ONLY,
+    as_answer,
+    as_frames,
+    by_name,
+    column_values,
+    later_rows,
+    require_values,
+)
 from pmt.tasks.forecasting.intervals import ErrorShape
 from pmt.tasks.forecasting.layout import Layout
 from pmt.tasks.forecasting.model import LagModel, fit_lag_model
 from pmt.tasks.forecasting.paper import PaperProbe, fit_paper_probe
 from pmt.tasks.forecasting.position import Position
+from pmt.tasks.forecasting.rows import Reach
 from pmt.tasks.forecasting.tracks import Cursor, History
 
 MAX_HORIZON = 10_000
+_PARTS = {"reach": Reach, "shape": ErrorShape}  # of a model, which are saved as plain dicts
 _CAUSAL = {"patch": 1, "causal": True, "backbone": "pma", "stride": None}  # what one causal pass needs
 
 
@@ -47,16 +57,17 @@ class PMTForecaster(PMTEstimator):
         layout = Layout.choose(list(frames.values()), self.targets, self.known, self.calendar, paper)
         histories = [self._history(layout, key, frame, len(frame)) for key, frame in frames.items()]
         if max(map(len, frames.values())) < 2:
-            raise InputError("The history has 1 row; expected at least 2.")
+            each = f"{len(frames):,} series, such as {next(iter(frames))!r}, each of " if len(frames) > 1 else ""
+            advice = " If those are times, write them as dates such as 2024-01-31." if each else ""
+            raise InputError(f"The history has {each}1 row; expected at least 2.{advice}")
         model: LagModel | PaperProbe
         if paper:
             model, cursors = fit_paper_probe(histories, self.horizon, self._new_encoder)
         else:
-            choices = sorted({0, len(layout.known), len(histories[0].regressors)})
             new_encoder = None if self.linear_only else self._new_encoder
             large = self.preset == "large"
             model, cursors = fit_lag_model(
-                histories, self.horizon, layout.seconds, choices, new_encoder, large, self._seed()
+                histories, self.horizon, layout.seconds, len(layout.known), new_encoder, large, self._seed()
             )
         self.layout_, self.model_, self.form_ = layout, model, form
         parts = zip(frames.items(), cursors, histories, strict=True)
@@ -75,7 +86,8 @@ class PMTForecaster(PMTEstimator):
         positions, form = self.positions_, self.form_
         if history is not None:
             frames, form = as_frames(history)
-            positions = {key: self._read_whole(key, frame) for key, frame in frames.items()}
+            fitted = by_name(self.positions_)
+            positions = {key: self._read_whole(fitted.get(str(key), key), frame) for key, frame in frames.items()}
         futures = {} if future is None else later_rows(future, list(positions), self.layout_.known)
         forecasts = {}
         for key, position in positions.items():
@@ -101,7 +113,7 @@ class PMTForecaster(PMTEstimator):
         if len(frames) > 1:
             raise InputError(f"The history has {len(frames)} series; backtest takes one. Pass {{id: series}}.")
         ((key, frame),) = frames.items()
-        last = len(frame) - self.horizon
+        key, last = by_name(self.positions_).get(str(key), key), len(frame) - self.horizon
         require_whole("start", start, 1, last)
         self._refuse_fitted_rows(key, frame, start)
         whole = self._history(self.layout_, key, frame, start)
@@ -151,8 +163,7 @@ class PMTForecaster(PMTEstimator):
         return Position(cursor, clock, last_known, zeros + count_zeros(history.values)[-1])
 
     def _rewound(self, key: Any, history: History) -> Cursor:
-        """A fitted series keeps its fitted scaling; another gets its own, from `history`."""
-        return self.positions_[key].cursor.rewound() if key in self.positions_ else self.model_.start(history)
+        return self.model_.start(history, self.positions_[key].cursor if key in self.positions_ else None)
 
     def _read_whole(self, key: Any, frame: pd.DataFrame) -> Position:
         history = self._history(self.layout_, key, frame, len(frame))
@@ -186,14 +197,16 @@ class PMTForecaster(PMTEstimator):
     def _state(self) -> dict[str, Any]:
         return super()._state() | {
             "layout_": vars(self.layout_),
-            "model_": vars(self.model_) | {"shape": vars(self.model_.shape)},
+            "model_": {name: vars(part) if name in _PARTS else part for name, part in vars(self.model_).items()},
             "positions_": {key: p.to_state() for key, p in self.positions_.items()},
             "fitted_until_": {key: clock.to_state() for key, clock in self.fitted_until_.items()},
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
-        kind = LagModel if "lags" in state["model_"] else PaperProbe
-        model = kind(**state["model_"] | {"shape": ErrorShape(**state["model_"]["shape"])})
+        kind = LagModel if "reach" in state["model_"] else PaperProbe
+        model = kind(
+            **{name: _PARTS[name](**part) if name in _PARTS else part for name, part in state["model_"].items()}
+        )
 
         rebuilt = {
             "layout_": Layout(**state["layout_"]),

@@ -8,10 +8,10 @@ import numpy as np
 from pmt.tasks.forecasting.folds import Fold, Problem, quarter_start
 from pmt.tasks.forecasting.intervals import ErrorShape
 from pmt.tasks.forecasting.linear import FEWEST_ROWS, blend, candidates, error_products
-from pmt.tasks.forecasting.rows import unrest_floor
 from pmt.tasks.forecasting.tracks import History, Scaling
+from pmt.tasks.forecasting.unrest import unrest_floor
 
-_GAIN = 1.02  # by how much more regressors must lower the held-back error
+_GAIN = 1.02  # by how much leaving the known covariates out, or adding the calendar, must lower the held-back error
 _FITTED_ROWS = 100_000
 
 
@@ -43,6 +43,7 @@ class Trial(NamedTuple):
     """A blend, fitted without the last quarter and scored on it."""
 
     error: float
+    scored: int  # values; wild rows are left out
     regressors: int
     scalings: list[Scaling]
     ridges: bool
@@ -50,19 +51,21 @@ class Trial(NamedTuple):
     matrix: np.ndarray
 
 
-def fit_blend(problem: Problem, scalings: list[Scaling], choices: list[int]) -> Fitted:
-    """`choices` are the numbers of regressors to try, fewest first."""
-    last = Fold(problem, 3)
-    trials = (_trial(last, scalings, used) for used in choices)
-    best = min(trials, key=lambda trial: trial.error * _GAIN ** choices.index(trial.regressors))
+def fit_blend(problem: Problem, scalings: list[Scaling], known: int) -> Fitted:
+    """The first `known` regressors are the user's. They stay on a tie: the last quarter may hold no holiday."""
+    last, reach = Fold(problem, 3), problem.reach
+    trials = [_trial(last, scalings, used) for used in sorted({0, known, len(problem.histories[0].regressors)})]
+    # Without a covariate, the rows that it explains are wild, and so would not count against leaving it out.
+    trials = [trial for trial in trials if trial.scored >= 0.99 * max(other.scored for other in trials)]
+    best = min(trials, key=lambda trial: trial.error * _GAIN ** (trial.regressors != known))
 
     def refit(fold: Fold, scalings: list[Scaling]) -> np.ndarray:
-        matrices = candidates(fold.moments(scalings), problem.lags, problem.period, best.ridges)
+        matrices = candidates(fold.moments(scalings), reach.lags, reach.period, best.ridges)
         return np.tensordot(best.weights, matrices, 1)
 
     # One quarter is often one season. Where there are rows to spare, the two before it are held back in turn too.
     matrices = {last: best.matrix}
-    if best.ridges and np.median(np.diff(last.bounds)) >= max(50, problem.lags + problem.horizon):
+    if best.ridges and np.median(np.diff(last.bounds)) >= max(50, reach.lags + reach.horizon):
         matrices |= {fold: refit(fold, best.scalings) for fold in (Fold(problem, 1), Fold(problem, 2))}
     shape, widths = _intervals(problem, best.scalings, matrices)
 
@@ -77,10 +80,11 @@ def _trial(fold: Fold, scalings: list[Scaling], used: int) -> Trial:
     early = [scaling.with_effects(history.before(start), used) for scaling, history, (start, _) in parts]
     moments = fold.moments(early)
     ridges = moments.rows >= FEWEST_ROWS
-    matrices = candidates(moments, p.lags, p.period, ridges)
-    products = error_products(matrices, (block for i, one in enumerate(early) for block in fold.examples(i, one)))
+    matrices = candidates(moments, p.reach.lags, p.reach.period, ridges)
+    blocks = (block for i, one in enumerate(early) for block in fold.examples(i, one))
+    products, scored = error_products(matrices, blocks)
     weights, error = blend(products, fold.trials, ridges, p.samples[0].tokens.shape[1] > 0)
-    return Trial(error, used, early, ridges, weights, np.tensordot(weights, matrices, 1))
+    return Trial(error, scored, used, early, ridges, weights, np.tensordot(weights, matrices, 1))
 
 
 def _intervals(
@@ -98,5 +102,5 @@ def _intervals(
         own = max(0, sum(fold.horizons[i] for fold in matrices) - 1)
         factor = 1 + own / (own + 3) * np.where(seen > 0, total / seen.clip(1) - 1, 0)
         errors[i] /= factor[tracks, None]
-        widths.append(np.column_stack([factor, unrest_floor(scaling.tracks(history), problem.period)]))
+        widths.append(np.column_stack([factor, unrest_floor(scaling.tracks(history), problem.reach.period)]))
     return ErrorShape.fit(np.concatenate(errors), trials), widths

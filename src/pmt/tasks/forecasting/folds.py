@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from pmt.tasks.forecasting.linear import Moments
-from pmt.tasks.forecasting.rows import Sample, unrest, unrest_floor
+from pmt.tasks.forecasting.rows import Reach, Sample
 from pmt.tasks.forecasting.tracks import History, Scaling, filled
+from pmt.tasks.forecasting.unrest import unrest, unrest_floor
 
 _FIRST_ROWS, _SCORED_ROWS = 10_000, 12_000
 _WORST = 200  # times the unrest; one track that wakes up must not widen the others' intervals
@@ -23,9 +24,7 @@ def quarter_start(rows: int, quarter: int) -> int:
 class Problem:
     histories: list[History]
     samples: list[Sample]
-    lags: int
-    period: int
-    horizon: int
+    reach: Reach
 
 
 class Fold:
@@ -39,49 +38,46 @@ class Fold:
         keep, rng = _SCORED_ROWS / max(1, sum(len(sample.origins) for sample in held)), np.random.default_rng(0)
         self.held = [sample.where(rng.random(len(sample.origins)) < keep) for sample in held]
         # Forecasts that overlap are not independent, and a series' targets only partly so.
-        self.horizons = np.diff(self.bounds)[:, 0] / problem.horizon
+        self.horizons = np.diff(self.bounds)[:, 0] / problem.reach.horizon
         self.trials = float(np.sqrt([len(h.values) for h in problem.histories]) @ self.horizons.clip(1))
 
     def moments(self, scalings: list[Scaling]) -> Moments:
         """Of the rows whose future lies outside the held-back stretch. A first fit on some of them weighs all."""
         p = self.problem
         some = self._moments(scalings, 1 + sum(len(sample.origins) for sample in p.samples) // _FIRST_ROWS, None)
-        return self._moments(scalings, 1, some.fading(p.period))
+        return self._moments(scalings, 1, some.fading(p.reach.period))
 
     def _moments(self, scalings: list[Scaling], every: int, first_fit: np.ndarray | None) -> Moments:
-        p, rng = self.problem, np.random.default_rng(0)
-        moments = Moments(p.lags, p.samples[0].tokens.shape[1], p.horizon, first_fit)
+        p, r, rng = self.problem, self.problem.reach, np.random.default_rng(0)
+        moments = Moments(r.lags, p.samples[0].tokens.shape[1], r.horizon, first_fit)
         for history, scaling, sample, (start, end) in zip(p.histories, scalings, p.samples, self.bounds, strict=True):
-            tracks, ends = scaling.tracks(history), sample.origins + p.horizon
+            tracks, ends = scaling.tracks(history), sample.origins + r.horizon
             sample = sample.where((ends <= start) | ((sample.origins >= end) & (ends <= tracks.shape[1])))
             sample = sample.where(rng.random(len(sample.origins)) * every < 1)
             # A future with a few gaps is fitted on as filled; one that is mostly gaps is not.
             gaps = np.pad(np.isnan(tracks).cumsum(1), [(0, 0), (1, 0)])
-            missing = gaps[sample.tracks, sample.origins + p.horizon] - gaps[sample.tracks, sample.origins]
-            x = filled(tracks, None, p.lags, p.period)
-            for block in sample.where(2 * missing < p.horizon).examples(x, x[:, p.lags :], p.lags, p.period, p.horizon):
+            missing = gaps[sample.tracks, sample.origins + r.horizon] - gaps[sample.tracks, sample.origins]
+            x = filled(tracks, None, r.lags, r.period)
+            for block in sample.where(2 * missing < r.horizon).examples(x, x[:, r.lags :], r):
                 moments.add(*block)
         return moments
 
     def examples(self, i: int, scaling: Scaling) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """The held-back rows of series `i`, and their futures as far as those are held back too."""
-        p = self.problem
-        tracks = scaling.tracks(p.histories[i])[:, : self.bounds[i][1]]
-        return self.held[i].examples(filled(tracks, None, p.lags, p.period), tracks, p.lags, p.period, p.horizon)
+        r, tracks = self.problem.reach, scaling.tracks(self.problem.histories[i])[:, : self.bounds[i][1]]
+        return self.held[i].examples(filled(tracks, None, r.lags, r.period), tracks, r)
 
     def errors(self, i: int, scaling: Scaling, matrix: np.ndarray) -> np.ndarray:
         """The held-back errors of series `i`, in units of the unrest that was known when each forecast was made."""
-        p, tracks = self.problem, scaling.tracks(self.problem.histories[i])
-        floor = np.maximum(unrest_floor(tracks[:, : self.bounds[i][0]], p.period), unrest_floor(tracks, p.period) / 2)
-        errors, scales = [np.empty((0, p.horizon), np.float32)], [np.empty((0, 1), np.float32)]
-        known = _spread_known(tracks, self.held[i])
+        r, tracks = self.problem.reach, scaling.tracks(self.problem.histories[i])
+        floor = np.maximum(unrest_floor(tracks[:, : self.bounds[i][0]], r.period), unrest_floor(tracks, r.period) / 2)
+        floors, known = floor[self.held[i].tracks, None].astype(np.float32), _spread_known(tracks, self.held[i])
+        errors, done = [np.empty((0, r.horizon), np.float32)], 0
         for x, y in self.examples(i, scaling):
-            x[:, p.lags] *= known[: len(x)]
-            known = known[len(x) :]
-            errors.append(y - x @ matrix.astype(np.float32))
-            scales.append(unrest(x, p.lags, p.period))
-        scale = np.concatenate(scales) + floor[self.held[i].tracks, None].astype(np.float32)
-        return (np.concatenate(errors) / scale).clip(-_WORST, _WORST)
+            part, done = slice(done, done + len(x)), done + len(x)
+            x[:, r.lags] *= known[part]
+            errors.append((y - x @ matrix.astype(np.float32)) / (unrest(x, r) + floors[part]))
+        return np.concatenate(errors).clip(-_WORST, _WORST)
 
 
 def _spread_known(tracks: np.ndarray, sample: Sample) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Users' tables and arrays as regular frames, one a series, and forecasts back in the form that they came in."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -67,23 +68,28 @@ def require_values(values: np.ndarray, names: list[Any], what: str) -> None:
         )
 
 
+def by_name(keys: Iterable[Any]) -> dict[str, Any]:
+    """A table's ids are read as text, so 1 and "1" name one series."""
+    return {str(key): key for key in keys}
+
+
 def later_rows(data: Any, keys: list[Any], columns: list[Any]) -> dict[Any, pd.DataFrame]:
     """New or future rows by series, as they are. They may be too few to show a step, so a `Clock` places them."""
     if keys == [ONLY]:
         parts: dict[Any, Any] = {ONLY: data}
     elif isinstance(data, pd.DataFrame):
         table = data.reset_index(level=0) if data.index.nlevels > 1 else data
-        names = {str(key) for key in keys}
+        names = set(map(str, keys))
         ids = next((name for name in table if name not in columns and set(table[name].astype(str)) <= names), None)
         if ids is None:
             raise InputError(f"No column of {list(table)} holds only the fitted ids, such as {keys[0]!r}. Add one.")
-        by_name = {str(key): key for key in keys}
-        parts = {by_name[name]: rows for name, rows in table.groupby(table[ids].astype(str))}
+        parts = dict(iter(table.groupby(table[ids].astype(str))))
     else:
         parts = data if isinstance(data, dict) else dict(enumerate(data))
-    if unknown := set(parts) - set(keys):
+    fitted = by_name(keys)
+    if unknown := {key for key in parts if str(key) not in fitted}:
         raise InputError(f"The series {unknown} were not fitted on. Forecast them with predict(history).")
-    frames = {key: _rows(rows, columns) for key, rows in parts.items()}
+    frames = {fitted[str(key)]: _rows(rows, columns) for key, rows in parts.items()}
     return {key: frame for key, frame in frames.items() if len(frame)}
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from pmt.errors import InputError
 from pmt.tasks.forecasting.clock import Clock
 from pmt.tasks.forecasting.histories import column_values
-from pmt.tasks.forecasting.seasons import calendar_cycles, calendar_features, paper_calendar
+from pmt.tasks.forecasting.seasons import calendar_cycles, calendar_features, paper_calendar, usual_rows
 from pmt.tasks.forecasting.tracks import History, filled
 
 
@@ -31,7 +31,7 @@ class Layout:
         values = np.concatenate([column_values(frame, known, "The history") for frame in frames], 1)
         centre = np.nansum(values, 1, keepdims=True) / (~np.isnan(values)).sum(1, keepdims=True).clip(1)
         seconds = Clock.of(frames[0].index).seconds
-        cycles = calendar_cycles(seconds if calendar else None, int(np.median([len(frame) for frame in frames])))
+        cycles = calendar_cycles(seconds if calendar else None, usual_rows([len(frame) for frame in frames]))
         return cls(targets, known, centre, seconds, cycles, paper and calendar and seconds is not None)
 
     def history(self, frame: pd.DataFrame, what: str, last_known: np.ndarray | None = None) -> History:

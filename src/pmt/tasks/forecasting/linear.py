@@ -34,7 +34,7 @@ class Moments:
         whole = ~np.isnan(y).any(1)
         features, future = torch.from_numpy(x[whole]), torch.from_numpy(y[whole])
         size = features[:, : self.lags] if self.first_fit is None else future - features @ self.first_fit
-        root = (size.square().mean(1, keepdim=True) + 0.1) ** -0.25
+        root = _root_weights(size)
         features, future = features * root, future * root
         self.xx += (features.T @ features).numpy()
         self.xy += (features.T @ future).numpy()
@@ -47,6 +47,10 @@ class Moments:
     def fading(self, period: int) -> np.ndarray:
         (xx, xy), used = self.means(), self.lags + 1 + LEVELS
         return np.pad(fit_fading(xx[:used, :used], xy[:used], self.lags, period), [(0, len(xx) - used), (0, 0)])
+
+
+def _root_weights(misses: torch.Tensor) -> torch.Tensor:
+    return (misses.square().mean(1, keepdim=True) + 0.1) ** -0.25
 
 
 def candidates(moments: Moments, lags: int, period: int, ridges: bool) -> np.ndarray:
@@ -97,14 +101,18 @@ def _from_tokens(xx: np.ndarray, rest: np.ndarray, lags: int) -> np.ndarray:
     return inputs @ np.linalg.solve(gram + penalty * np.eye(len(gram)), inputs.T @ rest)
 
 
-def error_products(matrices: np.ndarray, blocks: Iterable[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
-    """The mean products (candidates, candidates) of the errors on held-back rows."""
+def error_products(matrices: np.ndarray, blocks: Iterable[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, int]:
+    """The mean products (candidates, candidates) of the errors on held-back rows, and the number of errors.
+
+    As in `Moments`, a row counts for less the more the first candidate misses it by.
+    """
     weights = torch.from_numpy(matrices).float()
     total, count = np.zeros((len(matrices), len(matrices))), 0
     for x, y in blocks:
-        errors = (torch.from_numpy(x) @ weights - torch.from_numpy(y)).nan_to_num_().flatten(1).double()
+        errors = (torch.from_numpy(x) @ weights - torch.from_numpy(y)).nan_to_num_()
+        errors = errors.mul_(_root_weights(errors[0])).flatten(1).double()
         total, count = total + (errors @ errors.T).numpy(), count + int(np.count_nonzero(~np.isnan(y)))
-    return total / max(count, 1)
+    return total / max(count, 1), count
 
 
 def blend(products: np.ndarray, trials: float, ridges: bool, tokens: bool) -> tuple[np.ndarray, float]:

@@ -13,12 +13,14 @@ from pmt.tasks.forecasting.fading import LEVELS
 from pmt.tasks.forecasting.fitting import draw_origins, fit_blend
 from pmt.tasks.forecasting.folds import Problem, quarter_start
 from pmt.tasks.forecasting.intervals import ErrorShape
-from pmt.tasks.forecasting.rows import Sample, features, tokens_at, unrest, unrest_floor
-from pmt.tasks.forecasting.seasons import main_period
+from pmt.tasks.forecasting.rows import Reach, Sample, features, tokens_at
+from pmt.tasks.forecasting.seasons import main_period, usual_rows
 from pmt.tasks.forecasting.tracks import Cursor, History, Scaling, filled, smoothed
+from pmt.tasks.forecasting.unrest import unrest, unrest_floor
 from pmt.training.recipe import SENSITIVE
 
 _LAGS, _LONGEST_PERIOD = 672, 1440
+_UNLIKE = 4  # times as restless, or as calm
 _SPAN = 192  # samples in a series that the encoder pretrains on
 _FEWEST_SAMPLES = 2000  # below this there is nothing for an encoder to add
 _ENCODER = {
@@ -37,18 +39,24 @@ _LARGE = {"filters": 128, "width": 96, "batch_size": 32, "max_steps": 1500}
 
 @dataclass
 class LagModel:
-    lags: int
-    period: int
+    reach: Reach
     encoder: PMTEncoder | None
     matrix: np.ndarray
     shape: ErrorShape
     regressors: int
     token_weight: float
 
-    def start(self, history: History) -> Cursor:
-        """A cursor before the first row of a series that was not fitted on."""
+    def start(self, history: History, fitted: Cursor | None) -> Cursor:
+        """A cursor before the first row. It is the `fitted` series' own, unless `history` plainly moves on another
+        scale: a series that comes without an id may be any."""
+        if fitted is not None:
+            floor = unrest_floor(fitted.scaling.tracks(history), self.reach.period)
+            alike = (floor < _UNLIKE * fitted.width[:, 1]) & (_UNLIKE * floor > fitted.width[:, 1])
+            still = np.fmax.reduce(history.values, 1) == np.fmin.reduce(history.values, 1)
+            if (alike | still).all() or history.values.shape[1] < 2 * self.reach.period + 8:
+                return fitted.rewound()
         scaling = Scaling.fit(history).with_effects(history, self.regressors)
-        floor = unrest_floor(scaling.tracks(history), self.period)
+        floor = unrest_floor(scaling.tracks(history), self.reach.period)
         return Cursor(scaling, np.column_stack([np.ones_like(floor), floor]))
 
     def advance(self, cursor: Cursor, history: History) -> Cursor:
@@ -56,34 +64,40 @@ class LagModel:
 
     def _read(self, cursor: Cursor, history: History, origins: np.ndarray) -> tuple[Cursor, np.ndarray, Sample]:
         """Read more rows. Returns the cursor after them, the filled tracks, and every track at each of `origins`."""
-        x = filled(cursor.scaling.tracks(history), cursor.past, self.lags, self.period)
+        x = filled(cursor.scaling.tracks(history), cursor.past, self.reach.lags, self.reach.period)
         count, rows = history.values.shape
         tracks, at = np.tile(np.arange(count), len(origins) + 1), np.append(origins, rows).repeat(count)
         tokens, stream, mean, held = np.empty((len(at), 0), np.float32), None, None, None
         if self.encoder is not None:
-            signal, mean, held = _signal(cursor, history, self.lags)
+            signal, mean, held = _signal(cursor, history, self.reach.lags)
             stream = self.encoder.stream() if cursor.stream is None else copy.copy(cursor.stream)
             tokens = tokens_at(stream, signal, tracks, at)
         after = replace(
-            cursor, past=x[:, -self.lags :].copy(), mean=mean, token=tokens[-count:].copy(), held=held, stream=stream
+            cursor,
+            past=x[:, -self.reach.lags :].copy(),
+            mean=mean,
+            token=tokens[-count:].copy(),
+            held=held,
+            stream=stream,
         )
         return after, x, Sample(tracks, at, tokens).where(np.arange(len(at)) < len(at) - count)
 
     def at_end(self, cursor: Cursor, quantile: float) -> np.ndarray:
         """Tracks (1, horizon, targets) after the cursor."""
         assert cursor.past is not None and cursor.token is not None
-        return self._forecast(*features(cursor.past, cursor.token, self.period), cursor.width, quantile).T[None]
+        rows, level = features(cursor.past, cursor.token, self.reach)
+        return self._forecast(rows, level, cursor.width, quantile).T[None]
 
     def backtest(self, cursor: Cursor, history: History, origins: np.ndarray, quantile: float) -> np.ndarray:
         """Tracks (origins, horizon, targets)."""
         _, x, sample = self._read(cursor, history, origins)
-        forecasts = np.empty((len(sample.origins), self.matrix.shape[1]))
-        for part, rows, level in sample.blocks(x, self.lags, self.period, self.matrix.shape[1]):
+        forecasts = np.empty((len(sample.origins), self.reach.horizon))
+        for part, rows, level in sample.blocks(x, self.reach):
             forecasts[part] = self._forecast(rows, level, cursor.width[sample.tracks[part]], quantile)
         return forecasts.reshape(len(origins), len(x), -1).transpose(0, 2, 1)
 
     def _forecast(self, rows: np.ndarray, level: np.ndarray, width: np.ndarray, quantile: float) -> np.ndarray:
-        spread = width[:, :1] * (unrest(rows, self.lags, self.period) + width[:, 1:])
+        spread = width[:, :1] * (unrest(rows, self.reach) + width[:, 1:])
         return level + rows @ self.matrix + spread * self.shape.offset(quantile)
 
 
@@ -99,15 +113,16 @@ def fit_lag_model(
     histories: list[History],
     horizon: int,
     seconds: float | None,
-    choices: list[int],
+    known: int,
     new_encoder: Callable[[dict[str, Any]], PMTEncoder] | None,
     large: bool,
     seed: int,
 ) -> tuple[LagModel, list[Cursor]]:
-    """`choices` are the numbers of regressors to try. `new_encoder` makes an encoder with the given defaults."""
+    """The first `known` regressors are the user's. `new_encoder` makes an encoder with the given defaults."""
     rng, scalings = np.random.default_rng(seed), [Scaling.fit(history) for history in histories]
-    early = quarter_start(int(np.median([history.values.shape[1] for history in histories])), 3)
-    some = [scaling.tracks(h)[:16, -20_000:] for scaling, h in zip(scalings[:64], histories, strict=False)]
+    early = quarter_start(usual_rows([history.values.shape[1] for history in histories]), 3)
+    long = [(s, h) for s, h in zip(scalings, histories, strict=True) if h.values.shape[1] >= early]
+    some = [scaling.tracks(history)[:16, -20_000:] for scaling, history in long[:64]]
     period = main_period(some, seconds, min(_LONGEST_PERIOD, max(1, 2 * early // 3)))
     lags = max(min(_LAGS, 7 * (early - horizon) // 10), min(2 * period + 2, early), period + 1, min(early, 4))
 
@@ -122,9 +137,10 @@ def fit_lag_model(
         tokens = [tokens_at(encoder.stream(), signal, *at) for signal, at in zip(signals, drawn, strict=True)]
 
     samples = [Sample(*at, found) for at, found in zip(drawn, tokens, strict=True)]
-    fitted = fit_blend(Problem(histories, samples, lags, period, horizon), scalings, choices)
+    reach = Reach(lags, period, horizon)
+    fitted = fit_blend(Problem(histories, samples, reach), scalings, known)
     used = encoder if fitted.token_weight else None
     matrix = fitted.matrix if used else fitted.matrix[: lags + 1 + LEVELS]
-    model = LagModel(lags, period, used, matrix, fitted.shape, fitted.regressors, fitted.token_weight)
+    model = LagModel(reach, used, matrix, fitted.shape, fitted.regressors, fitted.token_weight)
     starts = (Cursor(*parts) for parts in zip(fitted.scalings, fitted.widths, strict=True))
     return model, [model.advance(start, h) for start, h in zip(starts, histories, strict=True)]

@@ -30,8 +30,8 @@ class PaperProbe:
     shape: ErrorShape
     token_weight: float = 1.0
 
-    def start(self, history: History) -> Cursor:
-        return Cursor(Scaling.fit(history), np.empty(0))
+    def start(self, history: History, fitted: Cursor | None) -> Cursor:
+        return Cursor(Scaling.fit(history), np.empty(0)) if fitted is None else fitted.rewound()
 
     def advance(self, cursor: Cursor, history: History) -> Cursor:
         return replace(cursor, past=_inputs(cursor, history)[:, -_CONTEXT:].copy())

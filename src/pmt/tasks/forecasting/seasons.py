@@ -9,6 +9,12 @@ _DAY = 86_400
 _CYCLES = {"day": (_DAY, 12), "week": (7 * _DAY, 20), "year": (365.25 * _DAY, 6)}  # seconds, and most harmonics
 
 
+def usual_rows(lengths: list[int]) -> int:
+    """The length that sizes a model for several series. It leans to the long ones: those show the cycles, and the
+    short ones borrow them."""
+    return int(np.quantile(lengths, 0.5, weights=np.square(lengths, dtype=float), method="inverted_cdf"))
+
+
 def calendar_cycles(seconds: float | None, rows: int) -> dict[str, int]:
     """The harmonics of each cycle that rows `seconds` apart resolve, and that the history holds 3 times."""
     if seconds is None:

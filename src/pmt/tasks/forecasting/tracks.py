@@ -11,6 +11,7 @@ from scipy.signal import lfilter
 from pmt.training.calibration import centre_and_spread
 
 FARTHEST = 20  # standard deviations from the level; anything wilder is taken for a fault of the sensor
+_ROUNDS = 10
 
 
 @dataclass(frozen=True)
@@ -46,11 +47,10 @@ class Scaling:
         patterns = pd.Series([row.tobytes() for row in np.packbits(seen, 1)])
         for rows in patterns.groupby(patterns).indices.values() if used else ():
             at = np.flatnonzero(seen[rows[0]])
-            x, y = np.diff(drivers[:, at]), np.diff(values[np.ix_(rows, at)]).clip(-FARTHEST, FARTHEST)
+            x, y = np.diff(drivers[:, at]), np.diff(values[np.ix_(rows, at)])
             size = np.sqrt((x**2).sum(1, keepdims=True))
             x = x / (size := np.where(size > 1e-6 * np.abs(drivers).max(1, keepdims=True, initial=0), size, np.inf))
-            shrink = used / max(len(at), 1)
-            effects[rows, :used] = (np.linalg.solve(x @ x.T + shrink * np.eye(used), x @ y.T) / size).T
+            effects[rows, :used] = (_robust_ridge(x, y, used / max(len(at), 1)) / size).T
         return replace(self, effects=effects)
 
     def restore(self, tracks: np.ndarray, regressors: np.ndarray) -> np.ndarray:
@@ -63,6 +63,17 @@ class Scaling:
     def tracks(self, history: History) -> np.ndarray:
         rows = history.values.shape[1]
         return (history.values - self.centre) / self.spread - self.effects @ history.regressors[:, :rows]
+
+
+def _robust_ridge(x: np.ndarray, y: np.ndarray, shrink: float) -> np.ndarray:
+    """Weights (regressors, targets). Only what they leave unexplained is clipped, so a closed day keeps its size."""
+    gram, explained = x @ x.T + shrink * np.eye(len(x)), np.zeros(1)
+    for _ in range(_ROUNDS):
+        weights = np.linalg.solve(gram, x @ y.clip(explained - FARTHEST, explained + FARTHEST).T)
+        if (np.abs(y - explained) <= FARTHEST).all():
+            break
+        explained = weights.T @ x
+    return weights
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,36 @@
+"""How restless a track has been, which is the unit of its errors and intervals."""
+
+import numpy as np
+
+from pmt.tasks.forecasting.rows import Reach
+from pmt.tasks.forecasting.tracks import FARTHEST
+
+_FEWEST_PERIODS, _CHANCE = 4, 2.0
+
+
+def unrest(rows: np.ndarray, reach: Reach) -> np.ndarray:
+    """(rows, horizon or 1): the usual change over a period, in all the lags and in their last quarter, times the
+    factor of each step's place in the period."""
+    lags, period = reach.lags, reach.period
+    changes = np.abs(rows[:, period:lags] - rows[:, : lags - period]) if lags > period else np.ones((len(rows), 1))
+    recent = changes[:, -max(4, changes.shape[1] // 4) :]
+    usual = (changes.mean(1, keepdims=True) + recent.mean(1, keepdims=True)) / 2
+    if period == 1 or lags // period < _FEWEST_PERIODS:
+        return usual
+    periods = rows[:, lags % period : lags].reshape(len(rows), -1, period)
+    return usual * _by_place(periods)[:, np.arange(reach.horizon) % period]
+
+
+def _by_place(periods: np.ndarray) -> np.ndarray:
+    """Factors (rows, period) with a mean of 1. The places differ only by what exceeds chance in so few periods."""
+    departures = np.abs(periods - periods.mean(1, keepdims=True))
+    usual, chance = departures.mean(1), _CHANCE * departures.var(1).mean(1, keepdims=True) / periods.shape[1]
+    trust = (1 - chance / (usual.var(1, keepdims=True) + 1e-12)).clip(0)
+    return 1 + trust * (usual / (usual.mean(1, keepdims=True) + 1e-12) - 1)
+
+
+def unrest_floor(tracks: np.ndarray, period: int) -> np.ndarray:
+    """(tracks,): added to the unrest, so that a quiet spell does not close the intervals."""
+    changes = np.abs(tracks[:, period:] - tracks[:, :-period]).clip(max=FARTHEST)
+    least = np.where(np.fmax.reduce(tracks, 1) > np.fmin.reduce(tracks, 1), 1e-3, 1e-9)
+    return 0.25 * np.nansum(changes, 1) / (~np.isnan(changes)).sum(1).clip(1) + least
