@@ -248,8 +248,8 @@ def test_answers_take_the_form_of_the_history():
     assert clone(linear(targets=["load"])).fit(table(60)).predict().columns.tolist() == ["load"]
 
 
-@pytest.mark.parametrize("row", [100, 1100, 1290, 1299])
-def test_one_huge_outlier_does_not_spoil_the_forecast(row):
+@pytest.mark.parametrize("row", [100, 1100, 1290, 1299, slice(700, 730), slice(1250, 1253)], ids=str)
+def test_huge_outliers_do_not_spoil_the_forecast(row):
     frame = table()[["load"]] - 1e9
     spoiled = frame.copy()
     spoiled.iloc[row] = 1e8

@@ -9,6 +9,7 @@ from pmt.data.dataset import Dataset, numbered
 from pmt.data.grid import lay_out, ticks_of
 from pmt.data.keys import one_label_each, series_keys, stretches_of
 from pmt.data.limits import check_size
+from pmt.data.names import plain
 from pmt.data.roles import Roles
 from pmt.data.table import Table
 from pmt.data.timeline import Timeline
@@ -39,7 +40,9 @@ def read_long(table: Table, roles: Roles, continuous: bool = False) -> Dataset:
         grid = lay_out(times, unit, first, table.options, name)
         slots = grid.slots
         if roles.time:
-            timeline = replace(grid.timeline, starts=grid.timeline.starts.rename(table.original[roles.time[0]] or None))
+            name = table.original[roles.time[0]] or None
+            name = "date" if len(roles.time) > 1 and plain(name) in ("year", "month", "day") else name
+            timeline = replace(grid.timeline, starts=grid.timeline.starts.rename(name))
     lengths = rows if slots is None else slots[first + rows - 1] + 1
     channels = _channel_names(table, roles, prefixes)
     advice = ""

@@ -9,10 +9,17 @@ _FEWEST_LAGS, _SETTLED = 24, 8
 
 
 def without_spikes(lags: np.ndarray) -> np.ndarray:
-    """A lone spike is replaced by its neighbours' median. A jump that has lasted two rows is none."""
-    if len(wild := np.flatnonzero(np.ptp(lags, axis=1) > FARTHEST)):
-        lags, around = lags.copy(), median_filter(lags[wild], (1, 3), mode="mirror")
-        lags[wild] = np.where(np.abs(lags[wild] - around) > FARTHEST, around, lags[wild])
+    """Replace a lone spike by its neighbours' median, and a longer one that has ended by the row's.
+
+    A jump that has lasted two rows and goes on is no spike, and neither is the level before it.
+    """
+    if not len(wild := np.flatnonzero(np.ptp(lags, axis=1) > FARTHEST)):
+        return lags
+    lags, x = lags.copy(), lags[wild]
+    around = median_filter(x, (1, 3), mode="mirror")
+    x = np.where(np.abs(x - around) > FARTHEST, around, x)
+    levels = np.stack([np.median(x, 1), np.median(x[:, : 1 + x.shape[1] // 4], 1), x[:, -1]])[..., None]
+    lags[wild] = np.where((x < levels.min(0) - FARTHEST) | (x > levels.max(0) + FARTHEST), levels[0], x)
     return lags
 
 
