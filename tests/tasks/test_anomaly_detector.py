@@ -39,6 +39,33 @@ def test_finds_a_spike_a_shift_and_an_odd_shape_with_their_channels(fitted, clea
     assert list(alarms.start) == list(frame.index[alarms.start_sample])
 
 
+def test_a_fill_value_in_the_history_hides_no_fault():
+    history = running()
+    history.iloc[1000:1005, 0] = -9999
+    alarms = pmt.PMTAnomalyDetector(**QUICK).fit(history).predict(faulty())
+    assert alarms[[400, 940, 1520]].tolist() == [-1] * 3
+    assert (alarms[1100:1400] == 1).all()
+
+
+def test_a_gap_in_a_noisy_channel_raises_no_alarm():
+    history, frame = (running(seed=s).assign(hiss=np.random.default_rng(s).normal(size=2000)) for s in (0, 1))
+    frame.iloc[[599, 1000], 2] = 2.5
+    frame.iloc[600:1000] = np.nan
+    assert (pmt.PMTAnomalyDetector(**QUICK).fit(history).predict(frame) == 1).all()
+
+
+@pytest.mark.parametrize(("usual", "raised"), [(0, 1e-3), (101_325, 101_375)])
+def test_a_channel_that_never_moved_alarms_when_it_does(usual, raised):
+    detector, frame = pmt.PMTAnomalyDetector(**QUICK).fit(running().assign(valve=usual)), running(seed=1)
+    frame["valve"] = np.where(np.arange(2000) // 50 == 20, raised, usual)
+    span = detector.spans(frame, 1).iloc[0]
+    assert (span.alarm, span.channel) == (True, "valve")
+    assert 950 < span.start_sample <= 1000 < 1050 <= span.end_sample < 1100
+    stream = detector.stream()
+    streamed = [stream.push(frame[:1020]).scores, stream.push(frame[1020:]).scores, stream.flush().scores]
+    np.testing.assert_allclose(np.concatenate(streamed), detector.score_samples(frame), atol=1e-3)
+
+
 def test_normal_running_raises_no_alarm_even_with_gaps(fitted):
     frame = running(seed=2).mask(np.random.default_rng(0).random((2000, 2)) < 0.05)
     frame.iloc[300:325], frame.iloc[700:1000], frame.iloc[1300:1700, 0] = np.nan, np.nan, np.nan

@@ -27,6 +27,12 @@ def test_finds_the_changes_and_the_regime_that_returns(fitted):
     assert fitted.regimes_.tolist() == [0, 1, 0, 2]
 
 
+def test_a_run_of_fill_values_hides_no_change_of_level():
+    x = np.stack([regimes("a", 3000) + 4 * (np.arange(3000) >= 2000), np.random.default_rng(1).normal(size=3000)])
+    x[0, 500:530] = -9999
+    np.testing.assert_allclose(pmt.PMTSegmenter(**QUICK).fit_predict(x), [2000], atol=25)
+
+
 @pytest.mark.parametrize(
     "x",
     [

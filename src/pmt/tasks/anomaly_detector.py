@@ -15,6 +15,7 @@ from pmt.tasks.recordings.excerpts import spread_out, usable_starts
 from pmt.tasks.recordings.recording import span_table
 from pmt.tasks.recordings.reference import Reference
 from pmt.tasks.recordings.scale import LONGEST, period
+from pmt.tasks.recordings.wild import tame
 from pmt.tasks.streams.scoring import AnomalyStream
 
 _SIZES = (0.25, 1, 3)  # of the excerpts, in scales
@@ -48,7 +49,8 @@ class PMTAnomalyDetector(ExcerptEstimator):
         encoder = self._encoder_for(recording, starts, 2 * scale, scale)
         references = [Reference.fit(encoder, values, size) for size in sizes]
         self.threshold_ = _threshold(references, values) if self.threshold is None else float(self.threshold)
-        self.references_ = references
+        low, high = np.fmin.reduce(values, 1), np.fmax.reduce(values, 1)
+        self.references_, self.constants_ = references, np.where(low == high, low, np.nan)
         self._keep(encoder, scale)
         return self
 
@@ -76,7 +78,9 @@ class PMTAnomalyDetector(ExcerptEstimator):
         start, end, peak = _dips(scores, self.scale_, n)
         blamed = np.zeros(len(peak), int)
         if len(recording.values) > 1 and len(peak):
-            blamed = np.max([one.channel_scores(recording.values, peak) for one in self.references_], 0).argmax(1)
+            strange = np.max([one.channel_scores(recording.values, peak) for one in self.references_], 0)
+            moved = [self._moved(recording.values[:, a:b]).any(1) for a, b in zip(start, end, strict=True)]
+            blamed = np.where(moved, np.inf, strange).argmax(1)
         channels = np.array(recording.channels, object)[blamed]
         return span_table(recording.index, start, end).assign(
             score=scores[peak], alarm=scores[peak] < self.threshold_, channel=channels
@@ -88,7 +92,16 @@ class PMTAnomalyDetector(ExcerptEstimator):
         return AnomalyStream(self)
 
     def _scores(self, values: np.ndarray, origin: int, first: int, last: int, final: bool) -> np.ndarray:
-        return _combined(self.references_, values, origin, first, last, final)
+        scores = _combined(self.references_, values, origin, first, last, final)
+        moved = self._moved(values[:, first - origin : last - origin]).any(0)
+        return np.where(moved, np.minimum(scores, 2 * self.threshold_), scores)
+
+    def _moved(self, values: np.ndarray) -> np.ndarray:
+        """Where a channel that never moved in the history does. It has no spread to measure that by."""
+        moved = np.zeros(values.shape, bool)
+        for channel in np.flatnonzero(~np.isnan(self.constants_)):
+            moved[channel] = np.abs(values[channel] - self.constants_[channel]) > 1e-6 * abs(self.constants_[channel])
+        return moved
 
     def _state(self) -> dict[str, Any]:
         return super()._state() | {"references_": [reference.state for reference in self.references_]}
@@ -106,7 +119,8 @@ def _threshold(references: list[Reference], values: np.ndarray) -> float:
     size = min(8 * references[-1].size, values.shape[1])
     firsts = spread_out(usable_starts(values, size, size), 32)
     scores = np.concatenate([_combined(references, values, 0, at, at + size, True, own=True) for at in firsts])
-    low, usual = np.quantile(scores, [0.1, 0.5]).tolist()
+    samples, reach = (firsts[:, None] + np.arange(size)).ravel(), references[-1].size
+    low, usual = np.quantile(scores[tame(values, samples - reach, 2 * reach)], [0.1, 0.5]).tolist()
     return usual - _MARGIN * max(usual - low, 0.5)
 
 

@@ -14,6 +14,7 @@ from pmt.tasks.recordings.estimator import MIN_SCALE, ExcerptEstimator, fit_desc
 from pmt.tasks.recordings.excerpts import LOBES, batches, delayed, usable_starts
 from pmt.tasks.recordings.recording import Recording, span_table
 from pmt.tasks.recordings.scale import LONGEST, decorrelation_time, is_smooth
+from pmt.tasks.recordings.wild import tame
 
 VIEWS = [View({"tokens": 1, "memory": 0.5}, 32, 0.5), View({"shape": 1, "level": 0.2, "amplitude": 0.2}, 32, 0.5)]
 _JITTER = 0.005
@@ -41,7 +42,8 @@ class PMTSegmenter(ExcerptEstimator):
         scale = scale or min(max(12, min(2 * decorrelation_time(values), seen // 50, LONGEST)), seen // 8)
         step = 1 + len(recording) // 100_000
         encoder = self._encoder_for(recording, usable_starts(values, 2 * scale, step), 2 * scale, scale)
-        self.describer_ = fit_describer(encoder, values, usable_starts(values, scale, step), scale, VIEWS).state
+        starts = usable_starts(values, scale, step)
+        self.describer_ = fit_describer(encoder, values, starts[tame(values, starts, scale)], scale, VIEWS).state
         self._keep(encoder, scale)
         self.change_points_, self.regimes_, self.evidence_ = self._segment(recording)
         return self

@@ -11,6 +11,7 @@ from pmt.tasks.recordings.describer import Describer, View, signal_points
 from pmt.tasks.recordings.estimator import fit_describer
 from pmt.tasks.recordings.excerpts import batches, bridged, cut, resampled, spread_out, usable_starts
 from pmt.tasks.recordings.neighbours import nearest_places
+from pmt.tasks.recordings.wild import tame
 
 VIEWS = [View({"tokens": 0.3, "memory": 0.2}, 48), View({"wave": 0.5, "amplitude": 0.1, "level": 0.3}, 48)]
 _KEPT = 8192  # excerpts
@@ -33,11 +34,12 @@ class Reference:
         covered = np.zeros(values.shape[1], bool)
         for start in kept:
             covered[start : start + size] = True
-        describer = fit_describer(encoder, values, kept, size, VIEWS)
+        describer = fit_describer(encoder, values, kept[tame(values, kept, size)], size, VIEWS)
         stored = {"values": values[:, covered], "stored": np.flatnonzero(covered).searchsorted(kept)}
         self = cls(encoder, {"size": size, "describer": describer.state, "starts": kept} | stored)
         self.state["vectors"] = np.concatenate([describer(self._completed(x)) for _, x in batches(values, kept, size)])
-        usual, unit = _usual_and_unit(self._distances(values, spread_out(starts, 1024), own=True))
+        probes = spread_out(starts[tame(values, starts, size)], 1024)
+        usual, unit = _usual_and_unit(self._distances(values, probes, own=True))
         self.state |= {"usual": usual, "unit": unit}
         return self
 
@@ -98,7 +100,7 @@ class Reference:
         misfit = ~np.isnan(wanted) @ np.square(sketches).T - 2 * np.nan_to_num(wanted) @ sketches.T
         best = cut(self.state["values"], donors[misfit.argmin(1)], self.size)
         best = bridged(best, self.describer.state["centre"])
-        excerpts[gappy] = best + bridged(excerpts[gappy] - best, 0.0)
+        excerpts[gappy] = best + _carried_on(excerpts[gappy] - best)
         return excerpts
 
     def _sketch(self, excerpts: np.ndarray) -> np.ndarray:
@@ -119,6 +121,15 @@ class Reference:
         missing = np.concatenate([np.isnan(excerpts).sum((1, 2)) for excerpts in self._stored()])
         rows = spread_out(np.flatnonzero(missing <= np.quantile(missing, 0.25)), 2048)
         return self.state["stored"][rows], np.nan_to_num(self._sketches[rows]).reshape(len(rows), -1).astype(np.float64)
+
+
+def _carried_on(x: np.ndarray) -> np.ndarray:
+    """`x` bridged along its last axis. Away from its values it fades to 0 as fast as they forget one another, or one
+    noisy sample would become a level."""
+    seen, at, known = ~np.isnan(x), np.arange(x.shape[-1]), np.nan_to_num(x)
+    since, until = (at - np.maximum.accumulate(np.where(s, at, -len(at)), -1) for s in (seen, seen[..., ::-1]))
+    kept = (known[..., 1:] * known[..., :-1]).sum(-1) / np.square(known).sum(-1).clip(1e-300)
+    return bridged(x, 0.0) * kept.clip(0, 1)[..., None] ** np.minimum(since, until[..., ::-1])
 
 
 def _usual_and_unit(distances: np.ndarray) -> tuple[float, float]:
