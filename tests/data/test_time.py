@@ -100,6 +100,11 @@ def test_parts_of_years_go_on_over_the_new_year(tmp_path, text, first, freq):
     np.testing.assert_array_equal(frame, [[1], [2], [np.nan], [3]])
 
 
+def test_a_running_week_is_no_part_of_its_year():
+    frame = read_frame(pd.DataFrame({"year": [2023] * 5 + [2024] * 5, "week": range(1, 11), "x": 1.0}))
+    assert frame.index.tolist() == list(range(1, 11))
+
+
 HOURS = pd.date_range("2024-03-01", periods=1500, freq="h")
 DAYS = pd.date_range("2023-02-01", periods=1500)
 
@@ -114,8 +119,9 @@ DAYS = pd.date_range("2023-02-01", periods=1500)
         DAYS[DAYS.day.isin([1, 15])].delete(7),
         DAYS[(DAYS.day == 15) | DAYS.is_month_end],
         DAYS[::28].delete(2),
+        DAYS[14::91][:12].delete(4),
     ],
-    ids=["nine to five", "ten to six", "local hours", "the 30th", "1st and 15th", "15th and last", "four weeks"],
+    ids=["nine to five", "ten to six", "local hours", "the 30th", "1st and 15th", "15th and last", "four weeks", "91"],
 )
 def test_every_row_keeps_its_own_date(times):
     assert series(times.tolist()).dropna().index.tolist() == times.tolist()
@@ -134,6 +140,8 @@ def test_readings_early_in_each_month_stay_in_their_months():
         ("x\n1\nNA\n3\n", [0, 1, 2], [1, np.nan, 3]),
         ("Wert\n1,5\n2,5\n3\n", [0, 1, 2], [1.5, 2.5, 3]),
         ("year,x\n1990,1\n1991,2\n1993,3\n", [1990, 1991, 1992, 1993], [1, 2, np.nan, 3]),
+        ("year,day\n1990,101\n1991,97\n1992,108\n", [1990, 1991, 1992], [101, 97, 108]),
+        ("week,x\n202100,1\n202101,2\n202102,3\n", [202100, 202101, 202102], [1, 2, 3]),
         ("Time (s),x\n0.1,1\n0.2,2\n0.3,3\n", [0.1, 0.2, 0.3], [1, 2, 3]),
         ("time,x\n23:59:59,1\n00:00:00,2\n00:00:01,3\n", [86399, 86400, 86401], [1, 2, 3]),
     ],

@@ -134,7 +134,7 @@ def test_intervals_are_wide_at_noon_and_narrow_at_night():
     assert (high - low)[:, 18].mean() < (high - low)[:, 6].mean() / 5
 
 
-@pytest.mark.parametrize(("days", "effect"), [([27], -150), ([27], -800), ([26, 27, 28], -800)])
+@pytest.mark.parametrize(("days", "effect"), [([27], -150), ([27], -800), ([27], 10_000), ([26, 27, 28], -800)])
 def test_a_known_holiday_counts_though_the_last_quarter_has_none(days, effect):
     sales = dated(1000 + 20 * np.random.default_rng(0).standard_normal(1095))
     holiday = (sales.index.month == 12) & sales.index.day.isin(days)
@@ -147,6 +147,26 @@ def test_new_series_leave_an_old_one_its_season():
     old = dated(100 + 40 * np.sin(np.arange(72) * np.pi / 6) + np.random.default_rng(0).standard_normal(72), "MS")
     forecast = linear(12).fit({"old": old[:60], **{i: old[54:60] / i for i in range(2, 12)}}).predict()
     np.testing.assert_allclose(forecast.loc["old"].iloc[:, 0], old[60:], atol=5)
+
+
+def test_very_short_series_beside_a_long_one_get_real_intervals():
+    noise = 50 + np.random.default_rng(0).standard_normal((61, 506))
+    low, high = linear().fit([x[None, 495 * (i > 0) : 500] for i, x in enumerate(noise)]).predict_interval()
+    assert np.mean((low[:, 0] <= noise[:, 500:]) & (noise[:, 500:] <= high[:, 0])) == pytest.approx(0.8, abs=0.12)
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        [202401 + month for month in range(12)],
+        [f"Q{1 + i % 4} {2020 + i // 4}" for i in range(12)],
+        [f"2024-{month:02}-{3 + month % 4:02}" for month in range(1, 13)],
+    ],
+    ids=["202401", "Q1 2020", "about the 5th"],
+)
+def test_update_takes_the_times_that_fit_takes(times):
+    frame = pd.DataFrame({"month": times, "y": np.arange(12.0)})
+    assert linear(1).fit(frame[:10]).update(frame[11:]).predict().index == linear(1).fit(frame).predict().index
 
 
 @pytest.mark.parametrize(("step", "age", "refitted"), [(50, 10, True), (-20, 10, True), (50, 60, False)])

@@ -9,7 +9,7 @@ import pandas as pd
 
 _HOUR, _DAY = 3600.0, 86_400.0
 _MONTH = 365.25 * _DAY / 12
-_LOOSE_DAYS = 10  # over which the readings of "about the same day each month" may spread
+LOOSE_DAYS = 10  # over which the readings of "about the same day each month" may spread
 
 
 class Count(NamedTuple):
@@ -40,7 +40,11 @@ def count_by_calendar(times: pd.DatetimeIndex, moves: np.ndarray) -> Count | Non
         return Count(np.busday_count(days[0], days), _DAY, pd.offsets.BusinessDay)
     if kinds > 2 and (rare := _half_months(wall, months) or _inferred(times, moves, shortest)):
         return rare
-    if kinds > 2 and shortest >= 20 * _DAY and np.ptp(wall.day) <= _LOOSE_DAYS:
+    if (
+        shortest >= 20 * _DAY
+        and np.ptp(wall.day) <= LOOSE_DAYS
+        and (np.rint(moves / _DAY) % round(shortest / _DAY)).any()
+    ):
         return monthly
     weekday = wall[0].day_of_week if wall.day_of_week.nunique() == 1 else None
     return Count(

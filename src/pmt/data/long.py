@@ -40,9 +40,8 @@ def read_long(table: Table, roles: Roles, continuous: bool = False) -> Dataset:
         grid = lay_out(times, unit, first, table.options, name)
         slots = grid.slots
         if roles.time:
-            name = table.original[roles.time[0]] or None
-            name = "date" if len(roles.time) > 1 and plain(name) in ("year", "month", "day") else name
-            timeline = replace(grid.timeline, starts=grid.timeline.starts.rename(name))
+            title = "date" if roles.time[1:] and "year" in map(plain, roles.time) else table.original[roles.time[0]]
+            timeline = replace(grid.timeline, starts=grid.timeline.starts.rename(title or None))
     lengths = rows if slots is None else slots[first + rows - 1] + 1
     channels = _channel_names(table, roles, prefixes)
     advice = ""

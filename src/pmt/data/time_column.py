@@ -1,6 +1,7 @@
 """Find the columns that give each row's time."""
 
 import numpy as np
+import pandas as pd
 
 from pmt.data import cells
 from pmt.data.names import plain
@@ -32,7 +33,7 @@ def find_time(table: Table, roles: Roles, named: Named, text: list[str], continu
         return list(parts.values())
     counter = next((n for n in counters if not date or plain(n) == "t"), None)
     by_year = "year" in parts and not date and plain(counter or "year") in ("year", *PARTS)
-    if by_year and (within := _part_of_year(table, parts["year"])):
+    if by_year and (within := _part_of_year(table, keys, parts["year"])):
         return [parts["year"], within]
     if usual := counter or date or first_of(clocks):
         return [usual]
@@ -52,13 +53,16 @@ def find_time(table: Table, roles: Roles, named: Named, text: list[str], continu
     return [first] if even and not table.has_header else []
 
 
-def _part_of_year(table: Table, year: str) -> str | None:
-    """The finest column that numbers the days, weeks or quarters within `year`."""
-    names = {plain(name): name for name in table.names}
-    if not all(1000 < value < 3000 for value in np.unique(numbered(table.frame[year]))):
+def _part_of_year(table: Table, keys: list, year: str) -> str | None:
+    """The finest column that numbers the days, weeks or quarters within `year`: it moves, and restarts each year."""
+    names, years = {plain(name): name for name in table.names}, numbered(table.frame[year])
+    if not ((years > 1000) & (years < 3000)).all():
         return None
-    for part, most in PARTS.items():
-        if part in names and all(1 <= value <= most for value in np.unique(numbered(table.frame[names[part]]))):
+    for part in (part for part in PARTS if part in names):
+        numbers = pd.Series(numbered(table.frame[names[part]]), table.frame.index)
+        first, last = numbers.groupby(years).agg(["min", "max"]).to_numpy().T
+        moves = numbers.groupby([years, *(table.frame[key] for key in keys if key)], observed=True).nunique().max() > 1
+        if numbers.between(1, PARTS[part]).all() and moves and (first[1:] <= last[:-1]).all():
             return names[part]
     return None
 

@@ -81,17 +81,17 @@ def _one_column(table: Table, name: str) -> tuple[pd.Index, float | None]:
     if column.dtype.kind == "m":
         return pd.Index(column.dt.total_seconds()), 1.0
     if column.dtype.kind in "iu" and not column.hasnans:
-        return _from_numbers(column.to_numpy("int64"), name)
+        return from_numbers(column.to_numpy("int64"), name)
     if is_clock(column):
         seconds = _seconds(column)
         past_midnight = np.unwrap(seconds, period=86400)
         return pd.Index(past_midnight if (np.diff(past_midnight) >= 0).all() else seconds), 1.0
     if not looks_dated(column) and cells.holds_numbers(column.iloc[:1000]):
-        return _from_numbers(cells.parse_numbers(column, table.decimal, [])[0], name)
+        return from_numbers(cells.parse_numbers(column, table.decimal, [])[0], name)
     return _from_text(cells.as_text(column), table, name), 1.0
 
 
-def _from_numbers(values: np.ndarray, name: str) -> tuple[pd.Index, float | None]:
+def from_numbers(values: np.ndarray, name: str) -> tuple[pd.Index, float | None]:
     """Numbers, or the dates that they stand for: Unix time, 20240131, 202401, or a spreadsheet's day count."""
     low, high, unit = values.min(), values.max(), time_unit(name)
     for code, seconds in {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}.items():
@@ -99,13 +99,15 @@ def _from_numbers(values: np.ndarray, name: str) -> tuple[pd.Index, float | None
             if values.dtype.kind == "f":
                 values, code = np.rint(values * (seconds * 1e6)).astype("int64"), "us"
             return pd.DatetimeIndex(values.astype(f"datetime64[{code}]")), 1.0
-    if plain(name).endswith("week") and low > 180_000 and high < 220_000:
-        return dates_in_years(values // 100, values % 100, "week"), 1.0
     dated = role_of(name) == "date" or "date" in plain(name)
-    if dated or re.fullmatch("ds|day|period|(year_?)?month", plain(name)):
+    if dated or re.fullmatch("ds|day|(year_?)?(month|week)", plain(name)):
         for spelling, smallest in (("%Y%m%d", 1e7), ("%Y%m", 1e5)):
             if 18 * smallest / 10 < low and high < 22 * smallest / 10:
-                return pd.to_datetime(values.astype("int64").astype(str), format=spelling, errors="coerce"), 1.0
+                dates = pd.to_datetime(values.astype("int64").astype(str), format=spelling, errors="coerce")
+                if plain(name).endswith("week") and spelling == "%Y%m":
+                    dates = dates_in_years(values // 100, values % 100, "week")
+                if dated or not dates.hasnans:
+                    return dates, 1.0
         if dated and low > 1e4 and high < 8e4:
             days = pd.Timestamp("1899-12-30") + pd.to_timedelta(values, unit="D")
             whole = days.round("s")  # a day count keeps five to ten decimals

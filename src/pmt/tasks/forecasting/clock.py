@@ -6,6 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pmt.data.calendars import LOOSE_DAYS
+from pmt.data.cells import as_text
+from pmt.data.parts_of_years import spelled_out
+from pmt.data.times import from_numbers
 from pmt.errors import InputError
 
 MAX_GAP = 1_000_000  # rows that an update may skip
@@ -55,7 +59,9 @@ class Clock:
             else (times.max() - self.last) / self.step
         )
         grid = self.ahead(int(np.clip(1.5 * span, 0, MAX_GAP + len(frame))) + 20)
-        at = grid.get_indexer(times) if self.dated else grid.get_indexer(times, "nearest", tolerance=self.step / 4)
+        loose = "day" in getattr(self.step, "kwds", ())  # about that day of the month
+        slack = pd.Timedelta(days=LOOSE_DAYS * loose) if self.dated else self.step / 4
+        at = grid.get_indexer(times, "nearest", tolerance=slack)
         if at.min() < 0 or times.has_duplicates:
             raise InputError(
                 f"{what} has a row at {times[at.argmin() if at.min() < 0 else times.duplicated().argmax()]}; expected "
@@ -68,9 +74,9 @@ class Clock:
             return index
         index = index.to_timestamp() if isinstance(index, pd.PeriodIndex) else index
         try:
-            times = (
-                index if isinstance(index, pd.DatetimeIndex) else pd.to_datetime(index.astype(str), format="ISO8601")
-            )
+            times = from_numbers(index.to_numpy(), str(self.name))[0] if index.dtype.kind in "iu" else index
+            if not isinstance(times, pd.DatetimeIndex):
+                times = pd.DatetimeIndex(pd.to_datetime(spelled_out(as_text(pd.Series(index))), format="ISO8601"))
             return times if times.tz is self.last.tz is None else times.tz_convert(self.last.tz or "no zone")
         except (ValueError, TypeError, KeyError):
             raise InputError(

@@ -48,12 +48,16 @@ class LagModel:
 
     def start(self, history: History, fitted: Cursor | None) -> Cursor:
         """A cursor before the first row. It is the `fitted` series' own, unless `history` plainly moves on another
-        scale: a series that comes without an id may be any."""
+        scale, and shows enough for effects of its own: a series that comes without an id may be any."""
         if fitted is not None:
             floor = unrest_floor(fitted.scaling.tracks(history), self.reach.period)
             alike = (floor < _UNLIKE * fitted.width[:, 1]) & (_UNLIKE * floor > fitted.width[:, 1])
             still = np.fmax.reduce(history.values, 1) == np.fmin.reduce(history.values, 1)
-            if (alike | still).all() or history.values.shape[1] < 2 * self.reach.period + 8:
+            rows = history.values.shape[1]
+            telling = (
+                rows >= 2 * self.reach.period + 8 and np.ptp(history.regressors[: self.regressors, :rows], 1).all()
+            )
+            if (alike | still).all() or not telling:
                 return fitted.rewound()
         scaling = Scaling.fit(history).with_effects(history, self.regressors)
         floor = unrest_floor(scaling.tracks(history), self.reach.period)

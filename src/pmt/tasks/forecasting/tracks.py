@@ -11,7 +11,7 @@ from scipy.signal import lfilter
 from pmt.training.calibration import centre_and_spread
 
 FARTHEST = 20  # standard deviations from the level; anything wilder is taken for a fault of the sensor
-_ROUNDS = 10
+_ROUNDS = 6
 
 
 @dataclass(frozen=True)
@@ -66,13 +66,13 @@ class Scaling:
 
 
 def _robust_ridge(x: np.ndarray, y: np.ndarray, shrink: float) -> np.ndarray:
-    """Weights (regressors, targets). Only what they leave unexplained is clipped, so a closed day keeps its size."""
-    gram, explained = x @ x.T + shrink * np.eye(len(x)), np.zeros(1)
-    for _ in range(_ROUNDS):
-        weights = np.linalg.solve(gram, x @ y.clip(explained - FARTHEST, explained + FARTHEST).T)
-        if (np.abs(y - explained) <= FARTHEST).all():
-            break
-        explained = weights.T @ x
+    """Weights (regressors, targets). Only a change that they leave wild counts for less: a closed day does not."""
+    gram = x @ x.T + shrink * np.eye(len(x))
+    weights = np.linalg.solve(gram, x @ y.clip(-FARTHEST, FARTHEST).T)
+    for target in np.flatnonzero((np.abs(y) > FARTHEST).any(1)).repeat(_ROUNDS):
+        share = FARTHEST / np.abs(y[target] - weights[:, target] @ x).clip(FARTHEST)
+        wild = x[:, share < 1]
+        weights[:, target] = np.linalg.solve(gram - (1 - share[share < 1]) * wild @ wild.T, x @ (share * y[target]))
     return weights
 
 

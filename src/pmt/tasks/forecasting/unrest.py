@@ -14,7 +14,11 @@ def unrest(rows: np.ndarray, reach: Reach) -> np.ndarray:
     lags, period = reach.lags, reach.period
     changes = np.abs(rows[:, period:lags] - rows[:, : lags - period]) if lags > period else np.ones((len(rows), 1))
     recent = changes[:, -max(4, changes.shape[1] // 4) :]
-    usual = (changes.mean(1, keepdims=True) + recent.mean(1, keepdims=True)) / 2
+    # A short series' lags start with flat padding.
+    real = (changes.shape[1] - (changes > 0).argmax(1)).clip(min(4, changes.shape[1]))
+    usual = (changes.sum(1) / real + recent.sum(1) / real.clip(max=recent.shape[1])) / 2
+    # Where they are nearly all padding, the forecast leans on that one value, and inherits its noise.
+    usual = (usual * np.hypot(1, (1 - real / changes.shape[1]) ** 2)).astype(rows.dtype)[:, None]
     if period == 1 or lags // period < _FEWEST_PERIODS:
         return usual
     periods = rows[:, lags % period : lags].reshape(len(rows), -1, period)
