@@ -40,11 +40,8 @@ def count_by_calendar(times: pd.DatetimeIndex, moves: np.ndarray) -> Count | Non
         return Count(np.busday_count(days[0], days), _DAY, pd.offsets.BusinessDay)
     if kinds > 2 and (rare := _half_months(wall, months) or _inferred(times, moves, shortest)):
         return rare
-    if (
-        shortest >= 20 * _DAY
-        and np.ptp(wall.day) <= LOOSE_DAYS
-        and (np.rint(moves / _DAY) % round(shortest / _DAY)).any()
-    ):
+    exact = not (np.rint(moves / _DAY) % round(shortest / _DAY)).any()  # such as every 28 days, with gaps
+    if shortest >= 20 * _DAY and np.ptp(wall.day) <= LOOSE_DAYS and not exact:
         return monthly
     weekday = wall[0].day_of_week if wall.day_of_week.nunique() == 1 else None
     return Count(

@@ -204,10 +204,8 @@ class PMTForecaster(PMTEstimator):
 
     def _restore(self, state: dict[str, Any]) -> None:
         kind = LagModel if "reach" in state["model_"] else PaperProbe
-        model = kind(
-            **{name: _PARTS[name](**part) if name in _PARTS else part for name, part in state["model_"].items()}
-        )
-
+        parts = {name: _PARTS[name](**part) if name in _PARTS else part for name, part in state["model_"].items()}
+        model = kind(**parts)
         rebuilt = {
             "layout_": Layout(**state["layout_"]),
             "model_": model,

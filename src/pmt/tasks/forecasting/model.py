@@ -47,21 +47,21 @@ class LagModel:
     token_weight: float
 
     def start(self, history: History, fitted: Cursor | None) -> Cursor:
-        """A cursor before the first row. It is the `fitted` series' own, unless `history` plainly moves on another
-        scale, and shows enough for effects of its own: a series that comes without an id may be any."""
-        if fitted is not None:
-            floor = unrest_floor(fitted.scaling.tracks(history), self.reach.period)
-            alike = (floor < _UNLIKE * fitted.width[:, 1]) & (_UNLIKE * floor > fitted.width[:, 1])
-            still = np.fmax.reduce(history.values, 1) == np.fmin.reduce(history.values, 1)
-            rows = history.values.shape[1]
-            telling = (
-                rows >= 2 * self.reach.period + 8 and np.ptp(history.regressors[: self.regressors, :rows], 1).all()
-            )
-            if (alike | still).all() or not telling:
-                return fitted.rewound()
+        """A cursor before the first row: with the scaling of the series that was `fitted` under this id, or its own."""
+        if fitted is not None and not self._is_another(history, fitted):
+            return fitted.rewound()
         scaling = Scaling.fit(history).with_effects(history, self.regressors)
         floor = unrest_floor(scaling.tracks(history), self.reach.period)
         return Cursor(scaling, np.column_stack([np.ones_like(floor), floor]))
+
+    def _is_another(self, history: History, fitted: Cursor) -> bool:
+        """A series that comes without an id may be any. It counts as another if it plainly moves on another scale,
+        and shows enough for effects of its own."""
+        rows, period = history.values.shape[1], self.reach.period
+        ratio = unrest_floor(fitted.scaling.tracks(history), period) / fitted.width[:, 1]
+        moves = np.fmax.reduce(history.values, 1) > np.fmin.reduce(history.values, 1)
+        unlike = (moves & ((ratio > _UNLIKE) | (ratio < 1 / _UNLIKE))).any()
+        return bool(unlike and rows >= 2 * period + 8 and np.ptp(history.regressors[: self.regressors, :rows], 1).all())
 
     def advance(self, cursor: Cursor, history: History) -> Cursor:
         return self._read(cursor, history, np.empty(0, int))[0]
@@ -76,14 +76,8 @@ class LagModel:
             signal, mean, held = _signal(cursor, history, self.reach.lags)
             stream = self.encoder.stream() if cursor.stream is None else copy.copy(cursor.stream)
             tokens = tokens_at(stream, signal, tracks, at)
-        after = replace(
-            cursor,
-            past=x[:, -self.reach.lags :].copy(),
-            mean=mean,
-            token=tokens[-count:].copy(),
-            held=held,
-            stream=stream,
-        )
+        past, token = x[:, -self.reach.lags :].copy(), tokens[-count:].copy()
+        after = replace(cursor, past=past, mean=mean, token=token, held=held, stream=stream)
         return after, x, Sample(tracks, at, tokens).where(np.arange(len(at)) < len(at) - count)
 
     def at_end(self, cursor: Cursor, quantile: float) -> np.ndarray:
