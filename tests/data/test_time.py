@@ -100,6 +100,11 @@ def test_parts_of_years_go_on_over_the_new_year(tmp_path, text, first, freq):
     np.testing.assert_array_equal(frame, [[1], [2], [np.nan], [3]])
 
 
+def test_a_first_row_with_a_bad_cell_is_no_row_of_units(tmp_path):
+    with pytest.raises(InputError, match=r"row 2.*#DIV/0!"):
+        read_frame(written(tmp_path, "Quarter,x\nQ3 2023,#DIV/0!\nQ4 2023,2\nQ1 2024,3\n"))
+
+
 def test_a_running_week_is_no_part_of_its_year():
     frame = read_frame(pd.DataFrame({"year": [2023] * 5 + [2024] * 5, "week": range(1, 11), "x": 1.0}))
     assert frame.index.tolist() == list(range(1, 11))

@@ -64,7 +64,8 @@ def _words(row: list[str], values: list[int]) -> list[str]:
 
 
 def _are_units(row: list[str], values: list[int], later: list[list[str]]) -> bool:
-    like_data = any(map(is_value, row)) or (row[0] and any(other[0] == row[0] for other in later))
+    has_year = re.search(r"\b[12]\d{3}\b", row[0])  # as in Jan 2024
+    like_data = any(map(is_value, row)) or has_year or (row[0] and any(other[0] == row[0] for other in later))
     marked = any(row[column] == "-" or row[column].startswith("[") for column in values)
     return not like_data and (marked or (len(row) > 1 and bool(_words(row, values))))
 
