@@ -128,7 +128,8 @@ def _carried_on(x: np.ndarray) -> np.ndarray:
     noisy sample would become a level."""
     seen, at, known = ~np.isnan(x), np.arange(x.shape[-1]), np.nan_to_num(x)
     since, until = (at - np.maximum.accumulate(np.where(s, at, -len(at)), -1) for s in (seen, seen[..., ::-1]))
-    kept = (known[..., 1:] * known[..., :-1]).sum(-1) / np.square(known).sum(-1).clip(1e-300)
+    latest = np.take_along_axis(known, (at - since).clip(0), -1)
+    kept = (known[..., 1:] * latest[..., :-1]).sum(-1) / np.square(known).sum(-1).clip(1e-300)
     return bridged(x, 0.0) * kept.clip(0, 1)[..., None] ** np.minimum(since, until[..., ::-1])
 
 
