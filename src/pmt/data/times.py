@@ -103,9 +103,10 @@ def from_numbers(values: np.ndarray, name: str) -> tuple[pd.Index, float | None]
     if dated or re.fullmatch("ds|day|(year_?)?(month|week)", plain(name)):
         for spelling, smallest in (("%Y%m%d", 1e7), ("%Y%m", 1e5)):
             if 18 * smallest / 10 < low and high < 22 * smallest / 10:
-                dates = pd.to_datetime(values.astype("int64").astype(str), format=spelling, errors="coerce")
                 if plain(name).endswith("week") and spelling == "%Y%m":
                     dates = dates_in_years(values // 100, values % 100, "week")
+                else:
+                    dates = pd.to_datetime(values.astype("int64").astype(str), format=spelling, errors="coerce")
                 if dated or not dates.hasnans:
                     return dates, 1.0
         if dated and low > 1e4 and high < 8e4:

@@ -75,18 +75,18 @@ def by_name(keys: Iterable[Any]) -> dict[str, Any]:
 
 def later_rows(data: Any, keys: list[Any], columns: list[Any]) -> dict[Any, pd.DataFrame]:
     """New or future rows by series, as they are. They may be too few to show a step, so a `Clock` places them."""
+    fitted = by_name(keys)
     if keys == [ONLY]:
         parts: dict[Any, Any] = {ONLY: data}
     elif isinstance(data, pd.DataFrame):
         table = data.reset_index(level=0) if data.index.nlevels > 1 else data
-        names = set(map(str, keys))
+        names = fitted.keys()
         ids = next((name for name in table if name not in columns and set(table[name].astype(str)) <= names), None)
         if ids is None:
             raise InputError(f"No column of {list(table)} holds only the fitted ids, such as {keys[0]!r}. Add one.")
         parts = dict(iter(table.groupby(table[ids].astype(str))))
     else:
         parts = data if isinstance(data, dict) else dict(enumerate(data))
-    fitted = by_name(keys)
     if unknown := {key for key in parts if str(key) not in fitted}:
         raise InputError(f"The series {unknown} were not fitted on. Forecast them with predict(history).")
     frames = {fitted[str(key)]: _rows(rows, columns) for key, rows in parts.items()}
