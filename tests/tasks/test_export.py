@@ -1,13 +1,14 @@
 import json
 
 import numpy as np
+import onnxruntime
 import pytest
 
 from pmt import PMTEncoder
 from pmt.cli import main
 from tests.samples import QUICK, waves
 
-onnxruntime = pytest.importorskip("onnxruntime")
+pytest.importorskip("onnxscript")
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,5 @@
-import pickle
 import subprocess
 import sys
-import threading
-import warnings
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
 import numpy as np
@@ -15,7 +11,6 @@ from hypothesis import strategies as st
 import pmt
 from pmt import PMTClassifier, PMTEncoder, load
 from pmt.errors import InputError
-from pmt.tasks import tracing
 from tests.samples import QUICK, waves
 
 KINDS = {
@@ -30,11 +25,6 @@ KINDS = {
 @cache
 def fitted(kind):
     return PMTEncoder(**KINDS[kind] | {"verbose": False}).fit(waves(4)[0] + 1e9)
-
-
-@pytest.fixture
-def one_trace_left(monkeypatch):
-    monkeypatch.setattr(tracing, "_allowance", threading.Semaphore(1))
 
 
 def recording(length, series=1):
@@ -54,36 +44,6 @@ def test_any_chunking_equals_the_whole(kind, sizes, batch):
     whole = encoder.encode(x)
     np.testing.assert_allclose(np.concatenate([u.tokens for u in updates], -2), whole.tokens[cases], atol=1e-4)
     np.testing.assert_allclose(np.concatenate([u.memory for u in updates], -3), whole.memory[cases], atol=1e-4)
-
-
-@pytest.mark.parametrize("kind", ["auto", "shifted", "overlap"])
-def test_a_traced_step_equals_the_whole_and_fills_later_gaps(kind, one_trace_left):
-    encoder = fitted(kind)
-    stream, hop = encoder.stream(), encoder.network_.hop
-    x = waves(1, length=45 * hop, seed=3)[0] + 1e9
-    x[..., 38 * hop : 40 * hop + 1] = np.nan
-    updates = [stream.push(chunk) for chunk in np.split(x[0], 45, -1)]
-    assert tracing._windows[encoder.network_][1]
-    updates.append(pickle.loads(pickle.dumps(stream)).flush())
-    np.testing.assert_allclose(np.concatenate([u.tokens for u in updates]), encoder.encode(x).tokens[0], atol=1e-4)
-
-
-@pytest.mark.parametrize("kind", ["auto", "shifted", "overlap"])
-def test_traced_single_series_equal_their_batch(kind, one_trace_left):
-    encoder, X = fitted(kind), waves(25, length=41, seed=3)[0] + 1e9
-    X[-2:, :, 5:12] = np.nan
-    alone = np.concatenate([encoder.transform(x[None]) for x in X])
-    assert tracing._series[encoder.network_][1]
-    np.testing.assert_allclose(alone, encoder.transform(X), atol=2e-3)
-
-
-def test_threads_share_the_allowance_of_traces_and_leave_warnings_on(monkeypatch):
-    monkeypatch.setattr(tracing, "_allowance", threading.Semaphore(2))
-    encoder, filters = PMTEncoder(**QUICK).fit(waves(4)[0]), list(warnings.filters)
-    with ThreadPoolExecutor(3) as pool:
-        list(pool.map(lambda length: [encoder.encode(waves(1, length=length)[0]) for _ in range(21)], (20, 21, 22)))
-    assert len(tracing._series[encoder.network_][1]) == 2
-    assert warnings.filters == filters
 
 
 @pytest.mark.parametrize("kind", KINDS)

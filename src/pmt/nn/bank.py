@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from pmt.nn.layers import extent
+from pmt.nn.layers import exporting, extent
 from pmt.nn.signal import continuous, observed
 
 TAPS = 9
@@ -43,11 +43,11 @@ class FilterBank(nn.Module):
         """Yield the responses [B, T, count] of each dilation to `x` [B, C, before + T + after]."""
         mixed, length = self.mix.shape[1] < self.mix.shape[2], extent(x, -1) - sum(self.context)
         # A convolution is fastest, but has a cost for each call that a short input does not repay.
-        short = not torch.compiler.is_exporting() and x.shape[0] * x.shape[1] * length < _SHORT
+        short = not exporting() and x.shape[0] * x.shape[1] * length < _SHORT
         # With a lone channel it would put time last, which is slow to pool, so it gets an empty second one.
         spare = 0 if short or x.shape[1] > 1 else 1
         rows = F.pad(x.mT, (0, spare)).contiguous()
-        sources = (rows[:, 1:], rows.diff(dim=1))
+        sources = (rows[:, 1:], rows[:, 1:] - rows[:, :-1])
         weights, thresholds = F.pad(self.weight[:, :-1], (0, 0, 0, spare * TAPS)).mT, self.weight[:, -1]
         for group, (dilation, weight, bias) in enumerate(zip(self.dilations, weights, thresholds, strict=True)):
             first, reach = self.context[0] - (TAPS - 1 - self.ahead) * dilation - 1, (TAPS - 1) * dilation

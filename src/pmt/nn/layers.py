@@ -20,6 +20,11 @@ def extent(x: Tensor, axis: int) -> int:
     return int(x.shape[axis])
 
 
+def exporting() -> bool:
+    """Whether a graph is being recorded, which must hold no shortcut of one processor or one input."""
+    return torch.compiler.is_exporting() or torch.jit.is_tracing()
+
+
 def key_bias(allowed: Tensor) -> Tensor:
     return torch.where(allowed, 0.0, MASKED)
 
@@ -65,7 +70,7 @@ def add_with_dropout(x: Tensor, update: Tensor, rate: float) -> Tensor:
 class Linear(nn.Linear):
     def forward(self, x: Tensor) -> Tensor:
         """Large float32 products go through oneDNN, which uses AVX-512 on AMD processors too, where MKL does not."""
-        plain = not (_AVX512 and x.is_cpu) or torch.compiler.is_exporting() or torch.is_autocast_enabled("cpu")
+        plain = not (_AVX512 and x.is_cpu) or exporting() or torch.is_autocast_enabled("cpu")
         if plain or x.numel() < _LARGE:
             return F.linear(x, self.weight, self.bias)
         image = x.reshape(1, 1, -1, x.shape[-1]).permute(0, 3, 1, 2)

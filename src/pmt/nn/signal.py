@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from pmt.nn.layers import exporting
+
 HUGE = 1e12  # bounds standardised values, so that sums of their squares stay within float32
 _LINEAR = 4.0  # standardised values much past this are compressed
 
@@ -31,7 +33,7 @@ def observed(x: Tensor) -> Tensor:
 def hold_last(x: Tensor, held: Tensor) -> Tensor:
     """Fill each NaN of [B, C, T] with the last value before it, and those before any value with `held` [B, C, 1]."""
     seen = ~x.isnan()
-    if not torch.compiler.is_exporting() and x.is_cpu and seen.all():
+    if not exporting() and x.is_cpu and seen.all():
         return x
     rank = seen.long().cumsum(-1)
     values = x.new_zeros(*x.shape[:2], x.shape[2] + 1).scatter(-1, rank * seen, x)

@@ -8,11 +8,15 @@ import torch
 from torch import Tensor, nn
 
 from pmt.nn.bank import FilterBank
+from pmt.nn.layers import extent
 from pmt.nn.signal import HUGE, Scaler, continuous, observed
 from pmt.tasks.features.batches import ON_A_GPU
 from pmt.tasks.features.pooling import waves
+from pmt.tasks.replay import recorded
 
 _CACHE_CELLS = 1 << 20  # responses computed at a time
+_SHORT = 2048  # samples of a lone series that is worth recording
+_NAMES = [f"{bank} {statistic}" for bank in ("level", "shape") for statistic in ("peak", "excess", "share", "trend")]
 
 
 class WideBanks(nn.Module):
@@ -28,26 +32,28 @@ class WideBanks(nn.Module):
         self.shape.calibrate(_own_scale(raw, scaler))
 
     def forward(self, raw: Tensor, standardised: Tensor, lengths: Tensor, scaler: Scaler) -> dict[str, Tensor]:
-        spare = -raw.shape[-1] % self.chunk
+        inputs = (standardised, _own_scale(raw, scaler), lengths)
+        replay = recorded(self, self._statistics, *inputs) if len(raw) == 1 and raw.shape[-1] <= _SHORT else None
+        return dict(zip(_NAMES, (replay or self._statistics)(*inputs), strict=True))
+
+    def _statistics(self, standardised: Tensor, own_scale: Tensor, lengths: Tensor) -> tuple[Tensor, ...]:
+        spare = -extent(standardised, -1) % self.chunk
         counted = nn.functional.pad(observed(standardised), (0, spare))
         weights = waves(counted.shape[1] // self.chunk, lengths / self.chunk)
-        features: dict[str, Tensor] = {}
-        for name, bank, x in (("level", self.level, standardised), ("shape", self.shape, _own_scale(raw, scaler))):
+        features: list[Tensor] = []
+        for bank, x in ((self.level, standardised), (self.shape, own_scale)):
             x = continuous(x, bank.context[0], bank.context[1] + spare)
             pooled = self._pooled(bank, x, counted, weights)
-            pooled[:, 1:] /= counted.sum(1)[:, None, None].clamp(min=1)
-            features |= {
-                f"{name} peak": pooled[:, 0].log1p(),
-                f"{name} excess": pooled[:, 1].log1p(),
-                f"{name} share": pooled[:, 2],
-                f"{name} trend": pooled[:, 3:].flatten(1),
-            }
-        return features
+            means = pooled[:, 1:] / counted.sum(1)[:, None, None].clamp(min=1)
+            features += [pooled[:, 0].log1p(), means[:, 0].log1p(), means[:, 1], means[:, 2:].flatten(1)]
+        return tuple(features)
 
     def _pooled(self, bank: FilterBank, x: Tensor, counted: Tensor, weights: Tensor) -> Tensor:
         """`_pool` in pieces that stay in the cache: a few series, or a stretch of a long one."""
         samples = _CACHE_CELLS * (ON_A_GPU if x.is_cuda else 1) // bank.weight.shape[-1]
         rows, chunks, pooled = max(1, samples // counted.shape[1]), max(1, samples // self.chunk), []
+        if len(x) <= rows and weights.shape[-1] <= chunks:
+            return _pool(bank, x, counted, weights)
         size, context = chunks * self.chunk, sum(bank.context)
         for series, seen, trends in zip(x.split(rows), counted.split(rows), weights.split(rows), strict=True):
             stretches = enumerate(zip(seen.split(size, 1), trends.split(chunks, 2), strict=True))
@@ -61,7 +67,8 @@ def _pool(bank: FilterBank, x: Tensor, counted: Tensor, weights: Tensor) -> Tens
     whole, pooled = int(counted.amin(0).cumprod(0).sum()), []  # samples before the first gap or padding
     rest = counted[:, whole:, None]
     for response in bank.responses(x):
-        response.relu_()[:, whole:].mul_(rest)
+        response = response.relu_()
+        (response[:, whole:] if whole else response).mul_(rest)  # a recording would lose a change made through a view
         peak, excess = response.amax(1, keepdim=True), response.sum(1, keepdim=True)
         above = response.clamp_(max=1).unflatten(1, (weights.shape[-1], -1)).sum(2)
         pooled.append(torch.cat([peak, excess, weights @ above], 1))

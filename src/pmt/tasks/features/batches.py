@@ -9,12 +9,12 @@ from torch import Tensor
 
 from pmt.data.collection import Collection
 from pmt.nn import PMT, Output
-from pmt.tasks.tracing import one_series
+from pmt.tasks.replay import recorded
 from pmt.training.devices import full_precision
 
 _SAMPLES, _CELLS, _TOKEN_CELLS = 1 << 16, 1 << 21, 1 << 18
 ON_A_GPU = 16  # times as much at once
-_FEW_HOPS = 16  # a trace spells out the loop over windows
+_FEW_HOPS = 16  # a recording spells out the loop over windows
 _MOST_WORKERS = 8  # more would queue for the interpreter
 
 
@@ -29,13 +29,10 @@ def encode_batch(network: PMT, x: Tensor, lengths: Tensor) -> Output:
     """Series that exceed a batch have one length, and go through in pieces."""
     if lengths.min() < x.shape[-1]:
         return network(x, lengths)
-    if (
-        len(x) == 1
-        and x.is_cpu
-        and network.geometry.has_memory
-        and x.shape[-1] <= min(_FEW_HOPS * network.hop, batch_samples(network))
-    ):
-        return one_series(network, x)
+    short = network.geometry.has_memory and x.shape[-1] <= min(_FEW_HOPS * network.hop, batch_samples(network))
+    if len(x) == 1 and short and (replay := recorded(network, lambda x: network(x)[:3], x)):
+        tokens, memory, summary = replay(x)
+        return Output(tokens, memory, summary, [])
     return network.in_pieces(x, batch_samples(network) // len(x))
 
 

@@ -8,11 +8,14 @@ import numpy as np
 import torch
 
 from pmt.nn import Output
+from pmt.nn.flat import Step, flattened, nested
 from pmt.nn.layers import State
 from pmt.tasks.features.batches import batch_samples
+from pmt.tasks.replay import recorded
 from pmt.tasks.streams.chunks import ChunkStream
-from pmt.tasks.tracing import one_window
 from pmt.training.devices import full_precision
+
+_SMALL_STEP = 1 << 13  # token values in a window; with more, PyTorch's threads beat a replay
 
 
 @dataclass(frozen=True)
@@ -77,8 +80,12 @@ class EncoderStream(ChunkStream):
 
     def _run(self, x: np.ndarray, state: list[State] | None, final: bool) -> Output:
         network, samples = self._network, torch.from_numpy(x).to(self._network.cls.device)
-        if state and not final and samples.is_cpu and x.shape[-1] == network.hop:
-            return one_window(network, samples, state)
+        small = len(x) * network.geometry.window * network.geometry.width <= _SMALL_STEP
+        if state and not final and small and x.shape[-1] == network.hop:
+            inputs = (samples, *flattened(state))
+            if replay := recorded(network, lambda *inputs: Step(network, state)(*inputs), *inputs):
+                tokens, memory, *flat = replay(*inputs)
+                return Output(tokens, memory, None, nested(flat, state))
         with full_precision(samples.device):
             return network(network.scaler(samples), state=state, final=final)
 
