@@ -191,7 +191,7 @@ def test_an_unfinished_run_is_resumed_only_on_request(pmt_command, finished, mon
         ("classify data.csv --resume", "no checkpoint"),
         ("classify data.csv --out data.csv/run", "Cannot write"),
         ("classify data.csv --encoding klingon", "klingon"),
-        ("fit data.csv --task regress", "not numbers"),
+        ("fit data.csv --task regress", "label 'Küche'; expected numbers"),
         ("predict . data.csv", "not a saved model"),
         ("predict . data.csv --out a.xlsx", "ends in .csv, .parquet"),
         ("classify", "Missing argument"),
@@ -215,3 +215,28 @@ def test_classify_takes_an_encoder_without_memory(pmt_command, finished):
     pmt.PMTEncoder(backbone="attention", max_steps=0).fit(pmt.read(finished.data)).save("encoder")
     pmt_command("classify", finished.data, "--encoder", "encoder", "--out", "run")
     assert "memory carries" not in Path("run/report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["predict {} data --out data/a/0.csv", "predict {} data --out data/labels.csv", "classify data --out data/a"],
+)
+def test_force_never_writes_among_a_folders_data(pmt_command, finished, tmp_path, command):
+    files = [written(tmp_path, "x\n1\n2\n", name) for name in ("data/a/0.csv", "data/b/1.csv", "data/labels.csv")]
+    assert "among this command's data" in pmt_command(*command.format(finished.run).split(), "--force", code=2).err
+    assert [path.read_text() for path in files] == ["x\n1\n2\n"] * 3
+
+
+@pytest.mark.parametrize(("factor", "task"), [(1, "classify"), (37, "regress")])
+def test_many_scattered_whole_numbers_are_quantities(pmt_command, factor, task):
+    np.savez("data.npz", X=np.random.default_rng(0).random((20, 16)), y=factor * np.arange(20))
+    assert json.loads(pmt_command("fit", "data.npz", "--max-steps", 0, "--json").out)["task"] == task
+
+
+def test_given_stretches_stay_beside_a_test_part(pmt_command):
+    table = recording(CONDITIONS[:2] * 3, range(6))
+    table.assign(split=np.where(table.index < 2048, "train", "test")).to_csv("log.csv", index=False)
+    pmt_command("classify", "log.csv", "--max-steps", 0)
+    spans = pd.read_csv("pmt-run/predictions.csv")
+    assert spans.source.tolist() == np.where(spans.recording == "train", "given", "model").tolist()
+    assert (spans.source == "given").sum() == 4

@@ -79,4 +79,21 @@ def test_a_series_that_is_split_between_shards_is_refused(pmt_command, job, out)
 
 
 def test_the_result_may_not_lie_among_the_shards(pmt_command, job):
-    assert "read as data" in pmt_command("embed", "model", "shards", "--out", "shards/a.npy", code=2).err
+    assert "among this command's data" in pmt_command("embed", "model", "shards", "--out", "shards/a.npy", code=2).err
+
+
+def test_shards_are_matched_to_the_first_by_name(pmt_command, job):
+    Path("named").mkdir()
+    table = pd.DataFrame({"id": np.arange(4).repeat(40), "a": X[:4, 0].ravel(), "b": X[:4, 1].ravel()})
+    table[:80].to_parquet("named/0.parquet")
+    table[80:][["id", "b", "a"]].to_parquet("named/1.parquet")
+    pmt_command("embed", "model", "named", "--out", "a.npy")
+    np.testing.assert_allclose(np.load("a.npy"), pmt.load("model").encode(X[:4]).summary, atol=1e-4)
+
+
+def test_pieces_of_a_renamed_folder_are_not_used(pmt_command, job):
+    job[1]["dies at"] = 6
+    pmt_command("embed", "model", "shards", "--scale", "tokens", "--out", "a.npy", code=1)
+    job[1]["dies at"] = None
+    Path("shards").rename("others")
+    assert "finished pieces" not in pmt_command("embed", "model", "others", "--scale", "tokens", "--out", "a.npy").err

@@ -28,9 +28,12 @@ def test_onnx_runtime_equals_pytorch(sizes, tmp_path):
     for batch in (1, 3):
         x = waves(batch, length=max(48, first + 3 * hop), seed=1)[0] + 1e9
         x[:, 0, [0, 7, 8, first]] = np.nan
-        expected = encoder.encode(x[..., :48])
-        for name, found in zip(("tokens", "memory", "summary"), whole.run(None, {"samples": x[..., :48]}), strict=True):
-            np.testing.assert_allclose(found, getattr(expected, name), atol=1e-4)
+        padded = x[..., :48].copy()
+        padded[1:2, :, 21:] = np.nan
+        expected = encoder.encode(padded)
+        for name, found in zip(("tokens", "memory", "summary"), whole.run(None, {"samples": padded}), strict=True):
+            wanted = getattr(expected, name)
+            np.testing.assert_allclose(found[~np.isnan(wanted)], wanted[~np.isnan(wanted)], atol=1e-4)
 
         stream, state = encoder.stream(), []
         for i, chunk in enumerate(np.split(x, first + hop * np.arange(4), -1)[:4]):

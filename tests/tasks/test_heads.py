@@ -5,7 +5,7 @@ from sklearn.ensemble import ExtraTreesClassifier
 
 import pmt
 from pmt import PMTClassifier, PMTEncoder, PMTRegressor
-from pmt.tasks.heads import ClassifierHead, forest, head, ridge
+from pmt.tasks.heads import ClassifierHead, RegressorHead, forest, head, ridge
 from pmt.tasks.heads.rows import distances
 from tests.samples import QUICK, waves
 
@@ -126,3 +126,23 @@ def test_the_pool_moves_a_boundary_into_the_gap_between_clusters():
         return np.mean(ClassifierHead.from_state(fitted.to_state()).predict_proba(X[500:]).argmax(1) == y[500:])
 
     assert np.mean([accuracy(seed, True) - accuracy(seed, False) for seed in range(6)]) > 0.003
+
+
+def curve(count=260):
+    X = np.random.default_rng(0).standard_normal((count, 4)).astype(np.float32)
+    return X, X[:, 0] + 0.5 * X[:, 1]
+
+
+@pytest.mark.parametrize("slip", [999, -999])
+def test_one_wild_target_does_little_harm(slip):
+    X, y = curve()
+    predicted = RegressorHead().fit(X[:60], np.append(slip, 5 + y[1:60])).predict(X[60:])
+    assert np.mean((predicted - 5 - y[60:]) ** 2) < 0.3 * y.var()
+
+
+def test_targets_that_span_decades_are_predicted_in_proportion():
+    X, y = curve()
+    targets = np.column_stack([np.exp(2 * y), y])
+    predicted = RegressorHead().fit(X[:60], targets[:60]).predict(X[60:])
+    assert predicted[:, 0].min() > 0 and np.median(np.abs(np.log(predicted[:, 0]) - 2 * y[60:])) < 0.4
+    assert np.abs(predicted[:, 1] - y[60:]).mean() < 0.2

@@ -26,12 +26,12 @@ FILES = ("predictions.csv", "label_next.csv", "report.html", "model", "windows.c
 def run(
     path: Path, reading: Reading, training: Training, out: Path, fraction: float | None, force: bool, as_json: bool
 ) -> None:
-    claim([out / name for name in FILES], force, [path, *(reading.labels or [])])
+    claim([out / name for name in FILES], force, [path, training.encoder, *(reading.labels or [])])
     earlier = training.encoder and load_model(training.encoder, training.device)
     data = read_data(path, reading, earlier)
     given = labelling.training_labels(data, fraction, training.seed)
     labelling.check_classes(data, given)
-    if labelling.are_quantities(labels_as_text(data)):
+    if labelling.are_quantities(data, labels_as_text(data)):
         raise InputError(f"The labels of {data.source} are quantities; expected classes. Use `pmt fit --task regress`.")
     train, labelled = labelling.in_training(data), np.flatnonzero(pd.notna(given))
     tell = (lambda *lines: None) if training.quiet else say
@@ -55,7 +55,7 @@ def run(
     cases = labelling.case_table(data, model.classes_, seen.probabilities, seen.novel, given)
     answers = cases
     if data.windows:
-        kept = given if fraction is None and data.is_test is None else None
+        kept = given if fraction in (None, 1) else None
         answers = labelling.answer_table(data, model.classes_, seen.probabilities, seen.novel, kept)
     asked = _suggestions(model, data, pool, unknown)
     to_label = cases.loc[asked, :"confidence"].rename(columns={"label": "suggested"})

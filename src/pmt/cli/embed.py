@@ -35,11 +35,10 @@ def embed(
     from pmt.training.ranks import shared_job
 
     with shared_job() as ranks:
-        claim_table(out, force, [data], (".npz", ".npy"))
+        inputs = [data, *(reading.labels or [])]
+        claim_table(out, force, inputs, (".npz", ".npy"))
         if out and out.suffix.lower() == ".npy":
-            claim([out.with_suffix(".ids.csv")], force, [data])
-        if out and out.resolve().is_relative_to(data.resolve()):
-            raise InputError(f"{out} lies in {data}, where it would be read as data next time. Choose another --out.")
+            claim([out.with_suffix(".ids.csv")], force, inputs)
         if out is None and ranks.count > 1:
             raise InputError("Several processes cannot share standard output. Pass --out.")
         fitted = load_model(model, device)

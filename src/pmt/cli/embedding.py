@@ -1,7 +1,7 @@
 """The work of `pmt embed`: DATA in parts of bounded size, and each part's vectors."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from pmt.cli.running import encoder_of, read_data
 from pmt.data.dataset import Dataset
 from pmt.data.listing import Listing
 from pmt.data.reading import as_cases
-from pmt.data.shards import are_shards, read_shard, require_distinct, shard_paths
+from pmt.data.shards import are_shards, like, read_shard, require_distinct, shard_paths
 from pmt.data.windows import locate
 from pmt.tasks.saving import fingerprint
 from pmt.training.ranks import Ranks
@@ -29,11 +29,12 @@ class Embedding:
         self.reading = reading
         self.listing = Listing.of(path, reading) if path.is_dir() else None
         self.shards = shard_paths(self.listing) if self.listing and are_shards(self.listing, reading) else []
+        self._first: Dataset | None = None  # shard, which the others must be like
 
     def fingerprint(self) -> str:
         """Equal for runs whose parts are the same."""
         paths = self.listing.paths if self.listing else [self.path]
-        files = [[path.name, path.stat().st_size, path.stat().st_mtime_ns] for path in paths if path.exists()]
+        files = [[str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns] for path in paths if path.exists()]
         return fingerprint([self.encoder._state(), files, asdict(self.reading), self.scale, PART_CELLS])[:16]
 
     def work(self, ranks: Ranks) -> Iterator[tuple[int, Parts]]:
@@ -54,7 +55,11 @@ class Embedding:
 
     def _parts(self, shard: Path | None, own: slice) -> Parts:
         if self.listing and shard:
-            data = as_cases(read_shard(self.listing, shard, self.reading), self.reading, self.model.schema_)
+            data = read_shard(self.listing, shard, self.reading)
+            if self._first is None:
+                first = data if shard == self.shards[0] else read_shard(self.listing, self.shards[0], self.reading)
+                self._first = replace(first, X=None)
+            data = as_cases(like(self._first, data), self.reading, self.model.schema_)
             say(*data.notes)
         else:
             data = read_data(self.path, self.reading, self.model)

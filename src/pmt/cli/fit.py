@@ -30,27 +30,27 @@ def fit(
     from pmt.cli import labelling
     from pmt.cli.output import claim, new_folder, show
     from pmt.cli.running import encoder_of, estimator_settings, load_model, read_data
+    from pmt.data.labels import quantities
     from pmt.training.ranks import shared_job
 
     with shared_job() as ranks:
         out = ranks.agreed(out or new_folder("pmt-model"))
-        claim([out], force, [data, *(reading.labels or [])])
+        claim([out], force, [data, training.encoder, *(reading.labels or [])])
+        if out.is_file():
+            raise InputError(f"{out} is a file; a model is a folder. Choose another --out.")
         earlier = training.encoder and load_model(training.encoder, training.device)
         dataset = read_data(data, reading, earlier)
         labelling.check_series(dataset)
         labels = labelling.training_labels(dataset, None, training.seed)
-        task = task or (
-            "encode" if pd.isna(labels).all() else "regress" if labelling.are_quantities(labels) else "classify"
-        )
+        supervised = "regress" if labelling.are_quantities(dataset, labels, whole=True) else "classify"
+        task = task or ("encode" if pd.isna(labels).all() else supervised)  # type: ignore[assignment]
         if task != "classify" and label_fraction is not None:
             raise InputError(f"--label-fraction draws from each class, but the task is {task!r}. Leave it out.")
         if task == "encode" and earlier:
             raise InputError(
                 f"--encoder is pretrained already, and {dataset.source} has no labels to fit. Pass --labels."
             )
-        targets = labelling.as_quantities(labels) if task == "regress" else labels
-        if targets is None:
-            raise InputError(f"Some labels of {dataset.source} are not numbers, as --task regress needs. Correct them.")
+        targets = quantities(dataset, labels) if task == "regress" else labels
         if task == "classify":
             targets = labelling.training_labels(dataset, label_fraction, training.seed)
             labelling.check_classes(dataset, targets)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from pmt.data import cells
 from pmt.data.dataset import Dataset
-from pmt.data.labels import labels_as_text
+from pmt.data.labels import as_quantities, labels_as_text
 from pmt.data.windows import locate
 from pmt.errors import InputError
 from pmt.tasks.spans import label_spans
@@ -34,16 +34,15 @@ def training_labels(data: Dataset, fraction: float | None, seed: int) -> np.ndar
     return chosen
 
 
-def as_quantities(labels: np.ndarray) -> np.ndarray | None:
-    """Labels as numbers, with NaN for the unlabelled; None if any is no number."""
-    values, bad = cells.parse_numbers(pd.Series(labels), None, [])
-    return None if len(bad) else values
-
-
-def are_quantities(labels: np.ndarray) -> bool:
-    """Whether labels are measurements rather than classes: numbers, not all whole, and many of them different."""
-    values = as_quantities(labels[pd.notna(labels)])
-    return values is not None and bool((values % 1 > 0).any()) and len(set(values)) > max(5, len(values) / 5)
+def are_quantities(data: Dataset, labels: np.ndarray, whole: bool = False) -> bool:
+    """Whether labels are measurements rather than classes: nearly all numbers, many of them different, and not all
+    whole. With `whole`, whole numbers count too if few of them repeat and they do not simply count up."""
+    values, bad = as_quantities(data, labels)
+    values = values[np.isfinite(values)]
+    distinct = len(set(values))
+    if len(bad) > len(values) / 10 or distinct <= max(5, len(values) / 5):
+        return False
+    return bool((values % 1 > 0).any() or (whole and max(10, len(values) / 2) < distinct <= np.ptp(values)))
 
 
 def check_classes(data: Dataset, labels: np.ndarray) -> None:

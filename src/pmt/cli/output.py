@@ -15,6 +15,8 @@ import pyarrow as pa
 from pyarrow.parquet import ParquetWriter
 
 from pmt.data.cells import defuse
+from pmt.data.formats import READERS
+from pmt.data.listing import REPORT
 from pmt.errors import InputError
 
 
@@ -43,9 +45,12 @@ def new_folder(stem: str) -> Path:
 def claim(targets: Iterable[Path], force: bool, inputs: Iterable[Any] = ()) -> None:
     """Refuse, before any work, targets that cannot be written or that would replace something."""
     sources = [Path(source).resolve() for source in inputs if source]
+    targets = list(targets)
     for target in targets:
         if any(source.is_relative_to(target.resolve()) for source in sources):
             raise InputError(f"Writing {target} would overwrite an input of this command. Choose another --out.")
+        if any(_lies_among_data(target.resolve(), source, targets) for source in sources):
+            raise InputError(f"{target} lies among this command's data, and would be read too. Choose another --out.")
         if not force and (any(target.iterdir()) if target.is_dir() else target.exists()):
             raise InputError(f"{target} exists already. Choose another --out, or pass --force to overwrite it.")
         if target.is_dir() and not all(part.suffix in (".json", ".safetensors") for part in target.iterdir()):
@@ -55,6 +60,14 @@ def claim(targets: Iterable[Path], force: bool, inputs: Iterable[Any] = ()) -> N
             tempfile.TemporaryFile(dir=home).close()
         except OSError as error:
             raise InputError(f"Cannot write {target} ({home}: {error.strerror}). Choose another --out.") from None
+
+
+def _lies_among_data(target: Path, source: Path, targets: list[Path]) -> bool:
+    """Within a folder of data, tables may only go beside a report, in a sub-folder of their own."""
+    if target.suffix.lower() not in READERS or not target.is_relative_to(source) or (source / REPORT).exists():
+        return False
+    is_own = (target.parent / REPORT).exists() or not any(target.parent.glob("*"))
+    return target.parent == source or not (is_own and REPORT in (one.name for one in targets))
 
 
 @contextmanager

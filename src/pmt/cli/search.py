@@ -39,8 +39,10 @@ def search(
 
     Writes matches.csv, report.html and model/, the index. Pass that folder as DATA to search again at once.
     """
+    from pmt.data.typed_times import year_first
     from pmt.tasks.saving import MANIFEST
 
+    start, end = (year_first(time, rows.date_order) for time in (start, end))
     by_span = (start, end, series) != (None, None, None)
     if query and by_span:
         raise InputError("--query cannot go with --start, --end or --series. Give the snippet, or where it lies.")
@@ -52,6 +54,9 @@ def search(
     else:
         index = _index(data, rows, training, out, force, scale, snippet, (series, start, end) if by_span else None)
 
+    import numpy as np
+
+    from pmt.cli.output import say
     from pmt.report.matches import matches_page
 
     asked = None
@@ -59,7 +64,9 @@ def search(
         table, asked = index.search(snippet, top), index._later_input(snippet).values
     elif by_span:
         table = index.search_span(start, end, top, series)
-        asked = index.corpus_.recording.values[:, slice(*index.corpus_.locate(series, start, end))]
+        first, last = index.corpus_.locate(series, start, end)
+        asked, span = index.corpus_.recording.values[:, first:last], index.corpus_.table(*np.array([[first], [last]]))
+        say(f"The query runs from {span.start[0]} to {span.end[0]}: {last - first:,} samples.")
     else:
         table = index.patterns(patterns, max(2, top))
     table = table.assign(distance=table.distance.astype(float).round(4))

@@ -6,7 +6,7 @@ import numpy as np
 
 from pmt.data import cells
 from pmt.data.layout import SHORTEST_WIDE, are_dates, is_wide, sequences
-from pmt.data.names import plain, role_of
+from pmt.data.names import group_rank, plain, role_of
 from pmt.data.roles import Named, Roles, first_of
 from pmt.data.table import Table
 from pmt.data.time_column import find_time
@@ -30,7 +30,10 @@ def assign_roles(table: Table, continuous: bool = False) -> Roles:
         if name in numeric or name in text:
             named[_role(table, name, name in numeric, continuous)].append(name)
 
-    roles = Roles(ids=given["id"] or named["id"] + named["key"], group=first_of(given["group"], named["group"]))
+    groups = named["group"]
+    if len(groups) > 1:
+        groups = sorted(groups, key=lambda name: (not table.is_shard and frame[name].nunique() < 2, group_rank(name)))
+    roles = Roles(ids=given["id"] or named["id"] + named["key"], group=first_of(given["group"], groups))
     roles.split = first_of([name for name in named["split"] if _is_split(table, name)])
     roles.variable = first_of(given["variable"], [name for name in named["variable"] if name in text])
     if options.time != "none":
@@ -113,7 +116,8 @@ def _find_keys(table: Table, roles: Roles, spare: list[str]) -> None:
         roles.ids, roles.variable = [roles.variable], None  # `sensor` names series here, and not channels
     elif roles.time and spare and table.frame[keys].duplicated().mean() > 0.25:
         settling = [name for name in spare if not table.repeats([*keys, name])]
-        if len(settling) == 1 and (role_of(settling[0]) == "variable" or roles.ids) and not roles.variable:
+        role = role_of(settling[0]) if len(settling) == 1 else "group"
+        if role != "group" and (role == "variable" or roles.ids) and not roles.variable:
             roles.variable = settling[0]
         elif len(settling) == 1 and table.frame[settling[0]].nunique() <= len(table.frame) / 2:
             roles.ids = [*roles.ids, *settling]

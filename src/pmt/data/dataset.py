@@ -42,6 +42,7 @@ class Dataset:
         is_test: which cases are in the test part, where the file carries a split.
         stretches: the labelled stretches of whole recordings: series, start, end (in samples) and label.
         windows: where the cases came from, if they were cut from recordings.
+        decimal, missing: how the file writes numbers, for labels that are quantities.
         source, layout, columns, notes: how the file was understood, as `pmt info` shows it.
     """
 
@@ -58,6 +59,8 @@ class Dataset:
     layout: str = "array"
     columns: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    decimal: str | None = None
+    missing: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.ids)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from pmt.data import cells
 from pmt.data.dataset import Dataset
+from pmt.data.label_checks import one_spelling
 from pmt.data.roles import Roles
 from pmt.data.table import Table
 from pmt.data.timeline import Timeline
@@ -26,7 +27,7 @@ class Keys:
     ) -> Dataset:
         """These series with their values, and with how the table was understood."""
         read_as: dict[str, Any] = {"source": table.source, "layout": "wide" if roles.wide else "long"}
-        read_as |= {"columns": roles.described(), "notes": tuple(table.notes)}
+        read_as |= {"columns": roles.described(), "notes": tuple(table.notes), "decimal": table.decimal}
         return Dataset(X, y, self.ids, channels, timeline, self.groups, self.is_test, **read_as)
 
 
@@ -66,6 +67,9 @@ def stretches_of(table: Table, label: str | None, order: np.ndarray | None, firs
     if label is None:
         return pd.DataFrame({name: np.zeros(0, int) for name in ("series", "start", "end", "label", "row")})
     codes, names = cells.factorize(table.frame[label])
+    same, spelled = pd.factorize(one_spelling(names))
+    if len(spelled) < len(names):
+        codes, names = np.append(same, -1)[codes], spelled
     codes = codes if order is None else codes[order]
     starts = np.union1d(first, np.flatnonzero(codes[1:] != codes[:-1]) + 1)
     ends, kept = np.append(starts[1:], len(codes)), codes[starts] >= 0

@@ -8,6 +8,7 @@ import pandas as pd
 
 from pmt.data import cells
 from pmt.data.dataset import Dataset
+from pmt.data.label_checks import one_spelling
 from pmt.data.names import plain, role_of
 from pmt.data.table import Table
 from pmt.data.times import read_times
@@ -35,6 +36,8 @@ def add_labels(data: Dataset, table: Table) -> Dataset:
     labels = cells.names_of(table.frame[label])
     table.frame = table.frame[pd.notna(labels)]
     labels = np.array([cells.undo_defuse(text) for text in labels[pd.notna(labels)]], dtype=object)
+    known = labels_as_text(data)[data.labelled] if data.stretches is None else data.stretches.label
+    labels = one_spelling(labels, known)
     if not len(labels):
         return data.noting(f"{table.source} has no label filled in.")
     series = _series(data, table, key) if key else np.zeros(len(labels), int)
@@ -56,6 +59,22 @@ def add_labels(data: Dataset, table: Table) -> Dataset:
 def labels_as_text(data: Dataset) -> np.ndarray:
     """Each case's label as a string, or None."""
     return cells.names_of(pd.Series(data.y))
+
+
+def as_quantities(data: Dataset, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Labels as numbers in the spelling of `data`, with NaN for none; and the labels that are no numbers."""
+    values, bad = cells.parse_numbers(pd.Series(labels), data.decimal, list(data.missing))
+    return values, labels[bad]
+
+
+def quantities(data: Dataset, labels: np.ndarray) -> np.ndarray:
+    values, bad = as_quantities(data, labels)
+    if len(bad):
+        raise InputError(
+            f"{data.source} has the label {bad[0]!r}; expected numbers to regress on. Correct it, or pass --missing "
+            f"{bad[0]!r} to read it as no label, or --decimal if the comma is unclear."
+        )
+    return values
 
 
 def _series(data: Dataset, table: Table, key: str) -> np.ndarray:
@@ -129,12 +148,3 @@ def _with_stretches(data: Dataset, table: Table, added: pd.DataFrame) -> Dataset
             merged.append([series, start, end, label, row])
     stretches = pd.DataFrame(merged, columns=everything.columns).drop(columns="row")
     return replace(data, y=np.full(len(data), None), stretches=stretches)
-
-
-def spelling_notes(labels: np.ndarray) -> list[str]:
-    """A note on labels that differ only in case or a final stop, and so may be one class typed two ways."""
-    seen: dict[str, str] = {}
-    for label in sorted({label for label in labels.tolist() if isinstance(label, str)}):
-        if (other := seen.setdefault(label.casefold().rstrip("."), label)) != label:
-            return [f"{other!r} and {label!r} are two classes. If they are one, spell them alike."]
-    return []

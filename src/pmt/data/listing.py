@@ -11,6 +11,8 @@ from pmt.data.formats import READERS, split_name
 from pmt.data.options import ReadOptions
 from pmt.errors import InputError
 
+REPORT = "report.html"  # marks a folder of results
+
 
 def label_files(folder: Path) -> list[Path]:
     return [path for path in sorted(folder.iterdir()) if path.is_file() and split_name(path)[0].lower() == "labels"]
@@ -32,7 +34,7 @@ class Listing:
         """Hidden files, label files, notes and earlier results are passed over."""
         stated = [Path(path) for path in options.labels or [] if not isinstance(path, pd.DataFrame)]
         skipped = {path.resolve() for path in label_files(folder) + stated}
-        results = [page.parent for page in folder.rglob("*/report.html")] + list(folder.rglob("*.partial"))
+        results = [page.parent for page in folder.rglob(f"*/{REPORT}")] + list(folder.rglob("*.partial"))
         visible = [
             path
             for path in folder.rglob("*")

@@ -15,19 +15,17 @@ from pmt.data.conforming import match_channels
 from pmt.data.dataset import numbered
 from pmt.data.formats.delimited import find_separator, split_lines, stated_separator
 from pmt.data.formats.header import is_value
-from pmt.data.grid import ticks_of
+from pmt.data.live_clock import LiveClock, WrongRate
 from pmt.data.names import role_of
 from pmt.data.options import ReadOptions
 from pmt.data.table import Table
-from pmt.data.timeline import describe_rate
-from pmt.data.times import read_times
+from pmt.data.times import looks_dated
 from pmt.errors import InputError
 
 SOURCE = "standard input"
-MAX_GAP = 1_000_000  # samples
 _MAX_LINE = 1 << 20
 _MAX_ABOVE = 50  # rows before the data
-_RATE_ROWS = 8  # steps that must be seen before the rate is judged
+_MOST_IDS = 1000  # that are remembered
 
 
 @dataclass(frozen=True)
@@ -43,8 +41,8 @@ class LiveReader:
     def __init__(self, channels: list[str], schema: dict[str, Any] | None, options: ReadOptions) -> None:
         self.wanted, self.schema, self.options = channels, schema or {"step": None}, options
         self.names: list[str] = []
-        self.last_tick: Any = None
-        self.first_moves: list[float] = []
+        self.mismatch: InputError | None = None
+        self.recent: dict[str, list[str]] = {}  # each id column's latest values
 
     def chunks(self, pipe: BufferedIOBase) -> Iterator[Chunk]:
         row, above = 0, list[str]()
@@ -62,38 +60,57 @@ class LiveReader:
             raise self._no_data(above)
 
     def _no_data(self, above: list[str]) -> InputError:
-        return InputError(
+        return self.mismatch or InputError(
             f"{SOURCE} has no row with {len(self.wanted)} numbers, one for each of the model's channels, among its "
             f"first {len(above)}; the last is {above[-1][:80]!r}."
         )
 
     def _start(self, above: list[str], line: str) -> bool:
-        """Settle the columns if `line` is the first row of data. The header is the first row above it as wide."""
+        """Settle the columns if `line` is the first row of data."""
         stated, named = stated_separator(self.options), bool(above) and len(self.wanted) == 1
         self.separator = stated or find_separator([*above[-1:] * named, line, line], self.options.decimal)
         (first,) = split_lines([line], self.separator)
-        if sum(is_value(cell) or cell.lower() in cells.MISSING for cell in first) < len(self.wanted):
+        headers = [row for row in split_lines(above, self.separator) if len(_trimmed(first)) <= len(row) <= len(first)]
+        header = max(headers, key=lambda row: (self._named(row), len(_trimmed(row))), default=numbered(len(first)))
+        missing = (*cells.MISSING, *(str(word).lower() for word in self.options.missing or []))
+        enough = sum(is_value(cell) or cell.lower() in missing for cell in first) >= len(self.wanted)
+        if not any(map(is_value, first)) or not (enough or (headers and self._named(header) == len(self.wanted))):
             return False
-        headers = [row for row in split_lines(above, self.separator) if len(row) == len(first)]
-        if not any(map(is_value, first)) or (not headers and set(self.wanted) <= set(first)):
+        if not headers and set(self.wanted) <= set(first):
             return False
-        header = max(headers, key=lambda row: len(set(row) & set(self.wanted)), default=numbered(len(first)))
-        self.names = [name or f"Unnamed: {at}" for at, name in enumerate(header)]
-        table = self._table({0: line})
-        timed = [name for name in self.names if role_of(name) in ("date", "time") and name not in self.wanted]
-        self.time = sorted(timed, key=lambda name: role_of(name) != "date")[:2]
+        self.names = [name or f"Unnamed: {at}" for at, name in enumerate(header if headers else numbered(len(first)))]
+        try:
+            self._find_columns(self._table({0: line}))
+        except InputError as error:
+            if is_value(first[0]):
+                raise
+            self.names, self.mismatch = [], self.mismatch or error  # perhaps only a title with numbers in it
+        return bool(self.names)
+
+    def _named(self, row: list[str]) -> int:
+        """How many of the model's channels a row names."""
+        return len({cell.casefold() for cell in row} & {name.casefold() for name in self.wanted})
+
+    def _find_columns(self, table: Table) -> None:
+        others = [name for name in self.names if not self._named([name])]
+        timed = [name for name in others if role_of(name) in ("date", "time") or looks_dated(table.frame[name])]
+        self.time = sorted(timed, key=lambda name: (role_of(name) is None, role_of(name) != "date"))[:2]
+        self.time = self.time if role_of(self.time[0] if self.time else "") == "date" else self.time[:1]
         if self.options.time is not None:
             self.time = [] if self.options.time == "none" else [table.find(self.options.time, "time")]
-        stated_channels = [table.find(n, "channels") for names in self.options.channels or [] for n in names.split(",")]
-        spare = ("index", "counter", "id", "label")
-        found = [n for n in self.names if n in self.wanted or (n not in timed + self.time and role_of(n) not in spare)]
-        found = stated_channels or found
+        self.clock = LiveClock(self.time, self.schema) if self.time and self.schema["step"] else None
+        stated = [table.find(name, "channels") for names in self.options.channels or [] for name in names.split(",")]
+        spare = [name for name in others if role_of(name) in ("index", "counter", "id", "label")]
+        found = stated or [name for name in self.names if name not in (*timed, *self.time, *spare)]
         self.channels = [found[at] for at in match_channels(SOURCE, found, self.wanted)]
-        return True
+        keys = [name for name in others if role_of(name) in ("id", "group") and name not in self.channels]
+        self.recent = {name: [] for name in keys if not stated}
 
     def _table(self, rows: dict[int, str]) -> Table:
         fields = split_lines(list(rows.values()), self.separator)
         for number, row in zip(rows, fields, strict=False):
+            if len(row) > len(self.names):
+                del row[max(len(self.names), len(_trimmed(row))) :]
             if len(row) != len(self.names):
                 raise InputError(f"{SOURCE}, row {number} has {len(row)} fields; expected {len(self.names)}.")
         decimal = self.options.decimal or ("," if self.separator == ";" and "," in "".join(rows.values()) else None)
@@ -105,7 +122,7 @@ class LiveReader:
             return
         try:
             chunk = self._chunk(self._table(rows))
-        except _WrongRate:
+        except WrongRate:
             raise
         except InputError:
             if len(rows) == 1:
@@ -118,37 +135,31 @@ class LiveReader:
 
     def _chunk(self, table: Table) -> Chunk:
         values = np.stack([table.numbers(name) for name in self.channels])
-        places = self._places(table) if self.time and self.schema["step"] else np.arange(values.shape[1])
+        recent = {name: _with_ids(table, name, before) for name, before in self.recent.items()}
+        places = self.clock.places(table) if self.clock else np.arange(values.shape[1])
+        self.recent = recent
         spread = np.full((len(values), places[-1] + 1), np.nan)
         spread[:, places] = values
         return Chunk(
             spread, places, [" ".join(parts) for parts in zip(*(table.frame[n] for n in self.time), strict=True)]
         )
 
-    def _places(self, table: Table) -> np.ndarray:
-        times, unit = read_times(table, self.time)
-        ticks, scale = ticks_of(times)
-        step = 1 / (self.schema["rate"] * unit) if unit and self.schema["rate"] else self.schema["step"]
-        clock = ticks * scale
-        moves = np.diff(clock, prepend=clock[0] - step if self.last_tick is None else self.last_tick) / step
-        seen = (self.first_moves + moves[self.last_tick is None :].tolist())[:_RATE_ROWS]
-        if len(seen) == _RATE_ROWS and np.median(seen) > 0 and not 0.9 < np.median(seen) < 1.1:
-            raise _WrongRate(
-                f"The rows of {SOURCE} are {np.median(seen):.3g} times as far apart as the model's, which has "
-                f"{describe_rate(self.schema['rate'], self.schema['step'])}. Send that rate, or pass --time none."
-            )
-        places = np.cumsum(np.rint(moves).clip(1, MAX_GAP + 1).astype(int)) - 1
-        if (odd := (moves <= 0) | (places - np.arange(len(places)) >= MAX_GAP)).any():
+
+def _trimmed(row: list[str]) -> list[str]:
+    return row[: max((at for at, cell in enumerate(row, 1) if cell), default=0)]
+
+
+def _with_ids(table: Table, name: str, before: list[str]) -> list[str]:
+    """The latest ids after these rows. One series may follow another, but not take turns with it."""
+    ids, column = dict.fromkeys(before), table.frame[name].to_numpy()
+    for at in np.flatnonzero(column != np.append(before[-1:] or [""], column[:-1])):
+        if column[at] in ids and column[at] != next(reversed(ids)):
             raise InputError(
-                f"{table.where(odd.argmax())}: the time moves by {moves[odd.argmax()]:.3g} samples; expected a step "
-                f"forward of less than {MAX_GAP:,}. Pass --time none to take the rows as they come."
+                f"{table.where(at)}: {name} {column[at]!r} comes back after another; expected one series at a time. "
+                "Start a stream for each, or list the channels in --channels to take the rows as one series."
             )
-        self.last_tick, self.first_moves = clock[-1], seen
-        return places
-
-
-class _WrongRate(InputError):
-    """A fault of all the rows, not of one."""
+        ids |= {column[at]: None} if column[at] else {}
+    return list(ids)[-_MOST_IDS:]
 
 
 def _arrived(pipe: BufferedIOBase, encoding: str) -> Iterator[list[str]]:

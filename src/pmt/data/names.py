@@ -12,7 +12,9 @@ SECONDS = {
     **dict.fromkeys(["h", "hr", "hours"], 3600.0),
 }
 _UNITS = "|".join(SECONDS)
-_KEY = r"(?:_?(?:id|name|no|nr|number|code))?"
+_KEY = r"(?:_?(?:id|name|no|nr|num|number|code))?"
+# The earlier the word, the likelier that cases which share its value are alike.
+_GROUPS = ("subject", "participant", "patient", "volunteer", "person", "animal", "user", "machine", "device", "group")
 
 # A name has the first role that it matches. Of two columns that could play one part, the earlier role wins.
 _ROLES = {
@@ -25,9 +27,10 @@ _ROLES = {
     r"|period|quarter|(?:year_?)?(?:week|month)|day|hour|year",
     "id": rf"id|(?:unique|item|sample|window|segment|cycle)_?id|file_?name"
     rf"|(?:series|case|instances?|recording|trial|run|session|sequence|file){_KEY}",
-    "group": rf"(?:subject|participant|patient|person|user|group|machine|device){_KEY}",
+    "group": rf"(?:{'|'.join(_GROUPS)}){_KEY}",
     "label": r"labels?|class|target|klasse",
-    "outcome": rf"(?:label|class|target|activity|gesture|category|fault|is_anomaly|anomaly){_KEY}|class_label",
+    "outcome": rf"(?:label|class|target|activity|gesture|category|fault|is_anomaly|anomaly){_KEY}|class_label"
+    r"|(?:label|class|target)_?(?:enc|encoded|idx|index|int)|encoded_(?:label|class|target)",
     "state": r"state|status|condition|type|y",
     "variable": r"variable|channel|sensor|signal|metric|feature|axis|dimension|measurement|parameter",
     "value": r"values?|reading|wert",
@@ -47,6 +50,10 @@ def role_of(name: str) -> str | None:
     """What a column of this name usually holds."""
     match = _PATTERN.fullmatch(plain(name))
     return match.lastgroup if match else None
+
+
+def group_rank(name: str) -> int:
+    return next(rank for rank, word in enumerate(_GROUPS) if plain(name).startswith(word))
 
 
 def time_unit(name: str) -> float | None:

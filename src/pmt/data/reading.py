@@ -14,7 +14,8 @@ from pmt.data.dataset import Dataset
 from pmt.data.folder import read_folder
 from pmt.data.formats import read_file, split_name
 from pmt.data.formats.arrays import adjusted, from_array
-from pmt.data.labels import add_labels, spelling_notes
+from pmt.data.label_checks import spelling_notes, without_label_copies
+from pmt.data.labels import add_labels
 from pmt.data.limits import check_size
 from pmt.data.listing import label_files
 from pmt.data.long import read_long
@@ -22,7 +23,7 @@ from pmt.data.mapping import is_mapped, loaded
 from pmt.data.options import ReadOptions
 from pmt.data.table import Table, from_frame
 from pmt.data.wide import read_wide
-from pmt.data.windows import cut, window_size
+from pmt.data.windows import cut, window_notes, window_size
 from pmt.errors import InputError
 
 
@@ -34,6 +35,9 @@ def read(source: Any, schema: dict[str, Any] | None = None, **options: Any) -> D
     """
     chosen = ReadOptions(**options)
     data = _interpret(_open(source, chosen), chosen, continuous=False)
+    data = replace(data, decimal=chosen.decimal or data.decimal, missing=tuple(chosen.missing or ()))
+    if schema is None and chosen.channels is None and "label" in data.columns:
+        data = without_label_copies(data)
     in_folder = label_files(Path(source)) if data.layout in ("folder", "shards") and chosen.label != "none" else []
     for labels in [*in_folder, *(chosen.labels or [])]:
         data = add_labels(data, _label_table(labels, chosen))
@@ -48,7 +52,7 @@ def as_cases(data: Dataset, chosen: ReadOptions, schema: dict[str, Any] | None) 
     if schema is not None:
         data = data.conform(schema)
     elif data.continuous or chosen.layout == "recording" or chosen.window is not None:
-        data = cut(data, window_size(data, chosen.window))
+        data = cut(data, window_size(data, chosen.window)).noting(*window_notes(data, chosen.window))
     if (longest := data.lengths.max()) > MAX_LENGTH:
         raise InputError(
             f"Series {data.ids[data.lengths.argmax()]!r} of {data.source} has {longest:,} samples; the limit is "

@@ -93,7 +93,7 @@ def read_shards(listing: Listing, options: ReadOptions, continuous: bool) -> tup
     scratch, parts = Scratch(), list[Dataset]()
     for path in listing.paths:
         part = read_shard(listing, path, options, continuous)
-        part = _like(parts[0], part) if parts else part
+        part = like(parts[0], part) if parts else part
         scratch.add(part.X)
         parts.append(replace(part, X=None))
     ids = np.concatenate([part.ids for part in parts])
@@ -124,7 +124,7 @@ def require_distinct(ids: np.ndarray, folder: Path) -> None:
         )
 
 
-def _like(first: Dataset, part: Dataset) -> Dataset:
+def like(first: Dataset, part: Dataset) -> Dataset:
     """`part` with its channels in the order of `first`. Refuses a shard of another kind."""
     spelled = {name.casefold(): name for name in part.channels}
     if set(spelled) != {name.casefold() for name in first.channels}:

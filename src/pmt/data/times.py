@@ -13,9 +13,10 @@ from pmt.data import cells
 from pmt.data.names import plain, role_of, time_unit
 from pmt.data.parts_of_years import PARTS, dates_in_years, numbered, spelled_out
 from pmt.data.table import Table
+from pmt.data.zones import implied_zone, in_zone
 from pmt.errors import InputError
 
-_SHORT_DATE = r"^(\d{1,2})([./-])(\d{1,2})[./-](\d{4}|\d{2})\b,?"
+SHORT_DATE = r"^(\d{1,2})([./-])(\d{1,2})[./-](\d{4}|\d{2})\b,?"
 _CLOCK = r"\d{1,3}:\d{2}(?::\d{2})?(?:[.,]\d+)?(?: ?[AaPp][Mm])?"
 _OFFSET = r"(:\d{2}(?:\.\d+)?) ?(?:Z|UTC|[-+]\d{2}(?::?\d{2})?)$"
 _DATE = re.compile(r"\d{4}[-/.]\d{1,2}\b|\d{1,2}[./-]\d{1,2}[./-]\d{2}|.*\b[A-Za-z]{3,9}\b[ ,-]+.*\d{4}")
@@ -60,7 +61,7 @@ def read_times(table: Table, names: list[str]) -> tuple[pd.Index, float | None]:
             "date or a number. Correct or delete the row, or name the time column with --time."
         )
     if table.options.timezone and isinstance(times, pd.DatetimeIndex):
-        times = _in_zone(times, table.options.timezone)
+        times = in_zone(times, table.options.timezone)
     return times, unit
 
 
@@ -128,7 +129,7 @@ def _seconds(column: pd.Series) -> np.ndarray:
 
 def _from_text(text: pd.Series, table: Table, name: str) -> pd.DatetimeIndex:
     text = spelled_out(text).str.replace(r"(:\d{2}),(\d)", r"\1.\2", regex=True)
-    if text.str.contains(_SHORT_DATE.replace("(", "(?:")).any():
+    if text.str.contains(SHORT_DATE.replace("(", "(?:")).any():
         text = _year_first(text, table, name)
     if not re.search(_OFFSET, text.iloc[0]):
         return _to_dates(text, utc=True).tz_localize(None)
@@ -137,7 +138,13 @@ def _from_text(text: pd.Series, table: Table, name: str) -> pd.DatetimeIndex:
     if (wall - instants.tz_localize(None)).nunique() == 1:
         return instants.tz_convert(pd.Timestamp(text[instants.notna()].iloc[0]).tz)
     # The offset changes with daylight saving. Daily rows keep their local time of day, and others their spacing.
-    return wall if (wall - wall.normalize()).nunique() == 1 and not table.options.timezone else instants
+    if table.options.timezone or instants.hasnans:
+        return instants
+    if (wall - wall.normalize()).nunique() == 1:
+        return wall
+    zone = implied_zone(instants, wall) or "UTC"
+    table.notes.append(f"The offset in {name!r} changes, so times are given in {zone}. --timezone names another zone.")
+    return instants.tz_convert(zone)
 
 
 def _to_dates(text: pd.Series, utc: bool) -> pd.DatetimeIndex:
@@ -161,7 +168,7 @@ def _to_dates(text: pd.Series, utc: bool) -> pd.DatetimeIndex:
 def _year_first(text: pd.Series, table: Table, name: str) -> pd.Series:
     """Rewrite dates such as 31/01/2024 as 2024-01-31. One order serves the whole column."""
     days = pd.Series(text.str.replace(r"[ T].*", "", regex=True).unique())
-    parts = days.str.extract(_SHORT_DATE).dropna()
+    parts = days.str.extract(SHORT_DATE).dropna()
     first, second = parts[0].astype(int), parts[2].astype(int)
     order = table.options.date_order
     if order is None and not ((parts[1] == "-") & (parts[3].str.len() == 2)).any():
@@ -177,21 +184,9 @@ def _year_first(text: pd.Series, table: Table, name: str) -> pd.Series:
             f"{table.where(at)}: {text.iloc[at]!r} in column {name!r} could have the day or the month first, and no "
             "other row settles it. Pass --date-order dmy, mdy or ymd."
         )
-    text = text.str.replace(
-        _SHORT_DATE, {"dmy": r"\4-\3-\1", "mdy": r"\4-\1-\3", "ymd": r"\1-\3-\4"}[order], regex=True
-    )
+    text = text.str.replace(SHORT_DATE, {"dmy": r"\4-\3-\1", "mdy": r"\4-\1-\3", "ymd": r"\1-\3-\4"}[order], regex=True)
     text = text.str.replace(r"^([0-6]\d-)", r"20\1", regex=True).str.replace(r"^([7-9]\d-)", r"19\1", regex=True)
     return text.mask(text.str.contains(r"^\d{4}-(?:1[3-9]|[2-9]\d)-"), "")  # or a lenient parser would swap them back
-
-
-def _in_zone(times: pd.DatetimeIndex, zone: str) -> pd.DatetimeIndex:
-    try:
-        return times.tz_convert(zone) if times.tz else times.tz_localize(zone, ambiguous="infer")
-    except (KeyError, ValueError) as error:
-        raise InputError(
-            f"The dates cannot be read in --timezone {zone!r}: {error}. Expected a name such as Europe/Berlin, and "
-            "rows in time order where the clocks go back."
-        ) from error
 
 
 def parse_duration(text: object, option: str) -> tuple[float, bool]:

@@ -20,8 +20,7 @@ def window_size(data: Dataset, stated: object = None) -> int:
         size = 2 ** np.clip(np.rint(np.log2(2 * data.rate)), 6, 10) if data.rate else 128
         room = data.lengths.max() / 8
         if data.stretches is not None and len(data.stretches):
-            lengths = (data.stretches.end - data.stretches.start).groupby(data.stretches.label)
-            room = min(room, lengths.median().min() / 2)
+            room = min(room, _usual_stretches(data.stretches).min() / 2)
         return int(min(size, 2 ** np.floor(np.log2(max(room, 4)))))
     size, in_seconds = parse_duration(stated, "window")
     if in_seconds and data.rate is None:
@@ -36,6 +35,20 @@ def window_size(data: Dataset, stated: object = None) -> int:
             f"{data.source}."
         )
     return samples
+
+
+def window_notes(data: Dataset, stated: object) -> list[str]:
+    """A note if one label's short stretches have made the window small for all the others."""
+    if stated is not None or data.stretches is None or not len(data.stretches):
+        return []
+    shortest = _usual_stretches(data.stretches).idxmin()
+    size, without = window_size(data), window_size(replace(data, stretches=data.stretches.query("label != @shortest")))
+    note = f"Windows have {size} samples, not {without}, for the short stretches of {shortest!r}. --window sets them."
+    return [note] * (4 * size <= without)
+
+
+def _usual_stretches(stretches: pd.DataFrame) -> pd.Series:
+    return (stretches.end - stretches.start).groupby(stretches.label).median()
 
 
 def cut(data: Dataset, size: int) -> Dataset:

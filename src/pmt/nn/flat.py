@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable
 
+import torch
 from torch import Tensor, nn
 
 from pmt.nn.layers import State
 from pmt.nn.network import PMT
+from pmt.nn.signal import observed
 
 
 class Whole(nn.Module):
@@ -14,7 +16,9 @@ class Whole(nn.Module):
         self.network = network
 
     def forward(self, samples: Tensor) -> tuple[Tensor, ...]:
-        return tuple(self.network(self.network.scaler(samples))[:3])
+        x = self.network.scaler(samples)
+        lengths = (observed(x).long() * torch.arange(1, x.shape[-1] + 1, device=x.device)).amax(1)
+        return tuple(self.network(x, lengths.clamp(min=1))[:3])
 
 
 class Step(Whole):

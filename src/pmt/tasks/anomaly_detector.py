@@ -10,9 +10,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from pmt.errors import InputError, require, require_whole
 from pmt.tasks.base import parameters
+from pmt.tasks.recordings.clock import span_table
 from pmt.tasks.recordings.estimator import MIN_SCALE, ExcerptEstimator, require_values
 from pmt.tasks.recordings.excerpts import spread_out, usable_starts
-from pmt.tasks.recordings.recording import span_table
 from pmt.tasks.recordings.reference import Reference
 from pmt.tasks.recordings.scale import LONGEST, period
 from pmt.tasks.recordings.wild import tame

@@ -12,7 +12,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 import pmt
 from pmt.data.chain import Chain
 from pmt.data.collection import Collection, as_collection
-from pmt.data.dataset import Dataset
+from pmt.data.dataset import Dataset, numbered
+from pmt.data.frames import named_series
 from pmt.data.names import role_of
 from pmt.errors import InputError, require, require_whole
 from pmt.tasks.saving import save
@@ -118,9 +119,9 @@ class PMTEstimator(Overrides, BaseEstimator):
             return int(np.random.default_rng(self.random_state).integers(1 << 32))
         raise InputError(f"random_state is {self.random_state!r}; expected None, a whole number or a NumPy generator.")
 
-    def _note_input(self, X: Any, series: Collection) -> None:
+    def _note_input(self, X: Any, series: Collection, known: dict[str, Any] | None = None) -> None:
         """Remember what later input must match: a file's channels and rate, or a 2-D array's columns."""
-        self.schema_ = X.schema() if isinstance(X, Dataset) else None
+        self.schema_ = schema_of(X, known)
         self.length_ = int(np.median(series.lengths))
         for name in ("n_features_in_", "feature_names_in_"):
             self.__dict__.pop(name, None)
@@ -141,7 +142,7 @@ class PMTEstimator(Overrides, BaseEstimator):
 
 
 def collect(X: Any, schema: dict[str, Any] | None = None, name: str = "X") -> Collection:
-    if isinstance(X, Dataset):
+    if isinstance(X := named_series(X, schema, name), Dataset):
         return as_collection(X.conform(schema).X, name)
     if named := [column for column in getattr(X, "columns", []) if role_of(str(column)) in _NOT_SAMPLES]:
         raise InputError(
@@ -149,6 +150,17 @@ def collect(X: Any, schema: dict[str, Any] | None = None, name: str = "X") -> Co
             f"Pass pmt.read({name}), which finds the ids, times and labels."
         )
     return as_collection(X, name)
+
+
+def schema_of(X: Any, known: dict[str, Any] | None = None) -> dict[str, Any] | None:
+    """The `known` schema of an encoder, with the names and the rate of `X` where it has none."""
+    if not isinstance(X := named_series(X, known), Dataset):
+        return known
+    if known is None:
+        return X.schema()
+    own = X.schema()
+    names = ["channels"] * (known["channels"] == numbered(len(own["channels"])))
+    return known | {key: own[key] for key in names + ["rate", "step"] * (known["step"] is None)}
 
 
 def training_part(X: Any) -> Any:

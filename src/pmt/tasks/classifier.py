@@ -55,6 +55,7 @@ class PMTClassifier(ClassifierMixin, Supervised):
 
     def _weights(self, classes: np.ndarray, codes: np.ndarray) -> np.ndarray:
         given, names = self.class_weight, classes.tolist()
+        given = given.to_dict() if hasattr(given, "to_dict") else given
         if given is None or given == "balanced":
             return compute_sample_weight(given, codes)
         if not isinstance(given, dict) or not all(0 < weight < np.inf for weight in given.values()):

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pmt.data import cells
 from pmt.data.collection import Collection
-from pmt.data.dataset import Dataset
+from pmt.data.dataset import Dataset, numbered
 from pmt.errors import InputError
 from pmt.tasks.base import collect
 
@@ -23,7 +24,8 @@ class Labelled:
 def split_labelled(X: Any, y: Any, schema: dict[str, Any] | None) -> Labelled:
     """A `Dataset` gives its groups, and its own labels if `y` is None. Its test cases are left out."""
     data = X.conform(schema) if isinstance(X, Dataset) else None
-    series, labels = collect(X if data is None else data), np.asarray(data.y if y is None and data else y)
+    series = collect(X, schema) if data is None else collect(data)
+    labels = np.asarray(y if data is None else data.y if y is None else _by_id(y, data))
     if labels.dtype.kind in "US" and isinstance(y, list | tuple):
         labels = np.array(y, dtype=object)  # or NumPy spells a NaN among strings "nan"
     if labels.shape[:1] != (len(series),):
@@ -46,3 +48,14 @@ def split_labelled(X: Any, y: Any, schema: dict[str, Any] | None) -> Labelled:
     groups = levels[-1] if levels and levels[-1].any() else None
     pool = series if training.all() else series.take(np.flatnonzero(training))
     return Labelled(pool, series.take(rows), labels, groups)
+
+
+def _by_id(y: Any, data: Dataset) -> Any:
+    """A pandas object that is indexed by the ids of `data`, in their order; pandas sorts "10" before "2"."""
+    if not hasattr(y, "iloc") or (y.index.name is None and y.index.dtype.kind in "iu"):
+        return y
+    if "id" not in data.columns and data.ids.tolist() == numbered(len(data)):
+        return y
+    ids = pd.Index(["/".join(map(cells.name, key if isinstance(key, tuple) else [key])) for key in y.index])
+    known = ids.isin(data.ids)
+    return y.set_axis(ids).reindex(data.ids) if ids.is_unique and known.sum() == min(len(ids), len(data)) else y

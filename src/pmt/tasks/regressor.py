@@ -6,6 +6,8 @@ import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
 
 from pmt.data.collection import as_numbers
+from pmt.data.dataset import Dataset
+from pmt.data.labels import quantities
 from pmt.errors import InputError
 from pmt.tasks.base import parameters
 from pmt.tasks.features.featurizer import LazyFeatures
@@ -21,6 +23,9 @@ class PMTRegressor(MultiOutputMixin, RegressorMixin, Supervised):
 
     def fit(self, X: Any, y: Any = None, X_unlabeled: Any = None) -> Self:
         """`y` is (cases,) or (cases, targets), and defaults to a `Dataset`'s own. None or NaN marks no target."""
+        if isinstance(X, Dataset) and X.y.dtype == object and (y is None or y is X.y):
+            X = X.conform(getattr(self.encoder, "schema_", None)) if y is None else X
+            y = quantities(X, X.y)
         given = self._labelled(X, y)
         targets = as_numbers(given.labels, "y").astype(np.float64)
         if targets.ndim > 2 or not np.isfinite(targets).all():

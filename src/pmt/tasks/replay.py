@@ -74,7 +74,7 @@ class _Called(nn.Module):
         return self.call(*inputs)
 
 
-def _record(module: nn.Module, inputs: tuple[Tensor, ...]) -> Call | None:
+def _record(module: nn.Module, inputs: tuple[Tensor, ...]) -> Call:
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or ONNX Runtime would report to its makers
     import onnxruntime
 

@@ -9,10 +9,11 @@ import pandas as pd
 from pmt.errors import require
 from pmt.tasks.base import parameters
 from pmt.tasks.recordings.changes import PASS, PER_BLOCK, Blocks, find_changes, name_regimes
+from pmt.tasks.recordings.clock import span_table
 from pmt.tasks.recordings.describer import Describer, View
 from pmt.tasks.recordings.estimator import MIN_SCALE, ExcerptEstimator, fit_describer, require_values
 from pmt.tasks.recordings.excerpts import LOBES, batches, delayed, usable_starts
-from pmt.tasks.recordings.recording import Recording, span_table
+from pmt.tasks.recordings.recording import Recording
 from pmt.tasks.recordings.scale import LONGEST, decorrelation_time, is_smooth
 from pmt.tasks.recordings.wild import tame
 
@@ -33,9 +34,8 @@ class PMTSegmenter(ExcerptEstimator):
     _training: ClassVar[dict[str, Any]] = {"max_steps": 100, "crop": 0.5}
 
     def fit(self, x: Any, y: Any = None) -> Self:
-        require(
-            isinstance(self.threshold, Real) and self.threshold > 0, "threshold", self.threshold, "a number above 0"
-        )
+        usable = isinstance(self.threshold, Real) and 0 < self.threshold < np.inf
+        require(usable, "threshold", self.threshold, "a finite number above 0")
         recording = self._first_input(x)
         values, scale, seen = recording.values, self._given_scale(), recording.observed
         require_values(seen, 8 * (scale or MIN_SCALE), "segmenting")

@@ -15,8 +15,8 @@ def label_spans(
     """Spans of one label for the windows of `data`: recording, start, end, label, confidence, source and novel.
 
     A sample takes the label of the window whose centre is nearest, after each window's probabilities are averaged
-    with those of the windows that overlap it. With `keep_given`, the recording's labelled stretches stay as they
-    are. No span covers a gap in time of half a window or more.
+    with those of the windows that overlap it. With `keep_given`, the labelled stretches outside a test part stay as
+    they are. No span covers a gap in time of half a window or more.
     """
     windows = data.windows
     if windows is None:
@@ -25,13 +25,14 @@ def label_spans(
     novel = np.zeros(len(data), bool) if novel is None else novel
     stretches = windows.source.stretches if keep_given else None
     marked = {} if stretches is None else dict(list(stretches.groupby("series")))
+    tested = np.zeros(len(windows.source), bool) if windows.source.is_test is None else windows.source.is_test
     parts = []
     for series, rows in pd.Series(windows.series).groupby(windows.series).indices.items():
         start, end = windows.start[rows], windows.end[rows]
         smooth = _smoothed(probabilities[rows], start[1:] < end[:-1])
         owner = _owners(start, end, windows.source.X[series], windows.size)
         code, given = np.where(owner < 0, -1, smooth.argmax(1)[owner]), np.zeros(len(owner), bool)
-        for stretch in marked[series].itertuples() if series in marked else ():
+        for stretch in marked[series].itertuples() if series in marked and not tested[series] else ():
             if stretch.label in names:
                 code[stretch.start : stretch.end] = names.get_loc(stretch.label)
                 given[stretch.start : stretch.end] = True

@@ -8,7 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 from pmt.data.collection import Collection
 from pmt.data.dataset import Dataset
 from pmt.errors import InputError
-from pmt.tasks.base import collect, parameters, require_channels, training_part
+from pmt.tasks.base import collect, parameters, require_channels, schema_of, training_part
 from pmt.tasks.encoder import PMTEncoder
 from pmt.tasks.encoder_based import EncoderBased
 from pmt.tasks.features.featurizer import LazyFeatures
@@ -44,7 +44,7 @@ class Supervised(EncoderBased):
         if encoder := self._reused_encoder():
             require_channels(series, encoder.geometry_.channels, "X")
             return encoder
-        schema = X.schema() if isinstance(X, Dataset) else None
+        schema = schema_of(X)
         if X_unlabeled is not None:
             pool = collect(training_part(X_unlabeled), schema, "X_unlabeled")
             require_channels(pool, series.channels, "X_unlabeled")
@@ -54,8 +54,8 @@ class Supervised(EncoderBased):
         return encoder
 
     def _keep(self, X: Any, series: Collection, encoder: PMTEncoder, head: Any) -> Self:
-        self._note_input(X, series)
-        self.encoder_, self.head_, self.schema_ = encoder, head, encoder.schema_ or self.schema_
+        self._note_input(X, series, encoder.schema_)
+        self.encoder_, self.head_, encoder.schema_ = encoder, head, self.schema_
         return self
 
     def _features(self, X: Any) -> LazyFeatures:

@@ -1,5 +1,6 @@
 """Numbers, in the targets' own units."""
 
+import copy
 from typing import Self
 
 import numpy as np
@@ -7,18 +8,51 @@ import numpy as np
 from pmt.tasks.heads.head import Head
 from pmt.tasks.heads.rows import Rows, map_blocks
 
+_SKEWED = 1.0
+_WILD_GAP, _WILD_SHARE, _FEWEST = 5.0, 0.03, 10
+
 
 class RegressorHead(Head):
     def fit(self, features: Rows, y: np.ndarray, groups: np.ndarray | None = None) -> Self:
-        """`y` is (cases,) or (cases, targets)."""
-        self.centre_, deviation = np.asarray(y.mean(0)), y.std(0)
-        self.spread_ = np.where(deviation > 0, deviation, 1.0)
-        standardised = ((y - self.centre_) / self.spread_).astype(np.float64)
-        single = standardised.size == len(y)
-        rows = standardised.ravel() if single else standardised
+        """`y` is (cases,) or (cases, targets). Skewed, positive targets are fitted as logarithms if that errs less."""
+        self.shape_ = list(y.shape[1:])
+        y = np.apply_along_axis(_tamed, 0, y.reshape(len(y), -1).astype(np.float64))
         groups = np.arange(len(y)) if groups is None else groups
-        self._fit(features, rows, lambda values: values.reshape(len(values), -1), np.ones(len(y)), groups)
+        skewed = ((y - y.mean(0)) ** 3).mean(0) > _SKEWED * y.std(0) ** 3
+        self.floor_ = np.where(skewed & (y.min(0) >= 0), 0, -np.inf)
+        error = self._fit_as(features, y, groups, np.zeros_like(skewed))
+        if (positive := skewed & (y.min(0) > 0)).any():
+            other = copy.copy(self)
+            if other._fit_as(features, y, groups, positive) < error:
+                vars(self).update(vars(other))
         return self
 
     def predict(self, features: Rows) -> np.ndarray:
-        return map_blocks(self._scores, features).reshape(-1, *self.centre_.shape) * self.spread_ + self.centre_
+        return self._in_units(map_blocks(self._scores, features)).reshape(-1, *self.shape_)
+
+    def _fit_as(self, features: Rows, y: np.ndarray, groups: np.ndarray, logged: np.ndarray) -> float:
+        """Returns the mean absolute held-out error."""
+        values = np.log(y, y.copy(), where=logged)
+        self.logged_, self.centre_, deviation = logged, values.mean(0), values.std(0)
+        self.spread_ = np.where(deviation > 0, deviation, 1.0)
+        values = (values - self.centre_) / self.spread_
+        values = values.ravel() if values.shape[1] == 1 else values
+        rows, _, held_out = self._fit(features, values, lambda x: x.reshape(len(x), -1), np.ones(len(y)), groups)
+        return float((np.abs(self._in_units(held_out) - y[rows]) / (y.std(0) + 1e-300)).mean())
+
+    def _in_units(self, scores: np.ndarray) -> np.ndarray:
+        values = scores * self.spread_ + self.centre_
+        return np.maximum(np.exp(values, values.copy(), where=self.logged_), self.floor_)
+
+
+def _tamed(y: np.ndarray) -> np.ndarray:
+    """One target, with the few values that lie far past all others, as a slip or a fill value does, at their edge."""
+    ordered, few = np.sort(y), max(1, int(_WILD_SHARE * len(y)))
+    low, high = ordered[min(few, len(y) - 1)], ordered[-1 - min(few, len(y) - 1)]
+    if len(y) < _FEWEST or low >= high:
+        return y
+    wild = np.diff(ordered) > _WILD_GAP * (high - low)
+    if low > 0:  # a long tail is no slip
+        wild &= (ordered[:-1] <= 0) | (ordered[1:] > ordered[:-1] * high / low) | (ordered[1:] <= low)
+    below, above = np.flatnonzero(wild[:few]), len(y) - 1 - few + np.flatnonzero(wild[-few:])
+    return y.clip(ordered[below.max(initial=-1) + 1], ordered[above.min(initial=len(y) - 1)])

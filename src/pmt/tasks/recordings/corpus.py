@@ -10,9 +10,11 @@ import pandas as pd
 from pmt.data.cells import quoted
 from pmt.data.collection import as_collection
 from pmt.data.dataset import Dataset, numbered
+from pmt.data.typed_times import typed_time
 from pmt.errors import InputError
+from pmt.tasks.recordings.clock import span_table
 from pmt.tasks.recordings.excerpts import usable_starts
-from pmt.tasks.recordings.recording import Recording, as_recording, sample_at, span_table
+from pmt.tasks.recordings.recording import Recording, as_recording
 
 
 @dataclass(frozen=True)
@@ -54,10 +56,8 @@ class Corpus:
         """The first sample of a span of one series, and the one after its last."""
         position = self.position(series)
         index = self.index(position)
-        first, last = (
-            0 if start is None else sample_at(index, start),
-            len(index) if end is None else sample_at(index, end),
-        )
+        first = 0 if start is None else (index < typed_time(start, index)).sum()
+        last = len(index) if end is None else (index < typed_time(end, index)).sum()
         if first >= last:
             raise InputError(
                 f"No samples lie from {start} up to {end}; the series runs from {index[0]} to {index[-1]}. "
@@ -121,7 +121,10 @@ def gather(X: Any, checked: Callable[[Any], Recording]) -> Corpus:
     schema = series[0].schema(0)
     series += [as_recording(x, "A later series", len(series[0].values), schema) for x in others]
     plain = all(one.index.equals(pd.RangeIndex(len(one))) for one in series)
-    index = series[0].index.append([one.index for one in series[1:]]) if others and not plain else series[0].index
+    index, zone = series[0].index, getattr(series[0].index, "tz", None)
+    if others and not plain:
+        later = (one.index for one in series[1:])
+        index = index.append([one.tz_convert(zone) if zone and getattr(one, "tz", None) else one for one in later])
     timed = not plain and index.dtype.kind in "iufmM"
     values = np.concatenate([one.values for one in series], 1)
     recording = Recording(values, series[0].names, index if timed else pd.RangeIndex(values.shape[1]))

@@ -1,0 +1,51 @@
+"""What labels may hide: one class typed two ways, and a channel that only repeats them."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+
+from pmt.data.cells import quoted
+from pmt.data.conforming import pick_channels
+from pmt.data.dataset import Dataset
+
+
+def one_spelling(labels: np.ndarray, known: Iterable[str] = ()) -> np.ndarray:
+    """`labels` with 1 and 1.0 spelled alike: as in `known`, or else as the first is."""
+    first: dict[str, str] = {}
+    spelled = {
+        label: first.setdefault(re.sub(r"^(-?\d+)[.,]00?$", r"\1", label), label)
+        for label in dict.fromkeys([*known, *labels])
+    }
+    return np.array([spelled[label] for label in labels], dtype=object)
+
+
+def spelling_notes(labels: np.ndarray) -> list[str]:
+    """A note on labels that differ only in case or a final stop, and so may be one class typed two ways."""
+    seen: dict[str, str] = {}
+    for label in sorted({label for label in labels.tolist() if isinstance(label, str)}):
+        if (other := seen.setdefault(label.casefold().rstrip("."), label)) != label:
+            return [f"{other!r} and {label!r} are two classes. If they are one, spell them alike."]
+    return []
+
+
+def without_label_copies(data: Dataset) -> Dataset:
+    """Leave out the channels that hold one whole number for each label: they would give the answer away."""
+    spans = [(case, 0, None, data.y[case]) for case in np.flatnonzero(data.labelled)]
+    if data.stretches is not None:
+        spans += data.stretches[["series", "start", "end", "label"]].itertuples(index=False)
+    suspect, codes = np.ones(len(data.channels), bool), dict[str, np.ndarray]()
+    for case, start, end, label in spans:
+        values = data.X[case][:, start:end]
+        low, high = np.fmin.reduce(values, 1), np.fmax.reduce(values, 1)
+        suspect &= (low == high) & (low % 1 == 0) & (low == codes.setdefault(label, low))
+        if not suspect.any():
+            return data
+    if len(spans) < len(codes) + 2:  # too few to tell
+        return data
+    suspect &= np.ptp(list(codes.values()), axis=0) > 0
+    if suspect.all() or not suspect.any():
+        return data
+    names = np.array(data.channels)
+    note = f"Left out as copies of the label: {quoted(names[suspect])}. To use them, list all channels in --channels."
+    return pick_channels(data, names[~suspect].tolist()).noting(note)

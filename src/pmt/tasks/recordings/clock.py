@@ -1,0 +1,81 @@
+"""The times of a recording's samples."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pmt.data.names import role_of, time_unit
+from pmt.data.timeline import describe_rate
+from pmt.errors import InputError
+
+
+def with_clock(x: pd.DataFrame | pd.Series, name: str) -> Any:
+    """`x` with an index of dates, durations or numbers in order. A column of times becomes that index."""
+    index = x.index
+    if isinstance(index, pd.PeriodIndex):
+        index = index.to_timestamp()
+    elif index.inferred_type in ("date", "datetime"):
+        index = pd.DatetimeIndex(index)
+    only_counts = index.dtype.kind in "iu" and index.name is None
+    if index.dtype.kind not in "iufmM" or (only_counts and not index.is_monotonic_increasing):
+        index, only_counts = pd.RangeIndex(len(x)), True
+    if isinstance(x, pd.DataFrame) and (clocks := [column for column, cells in x.items() if _is_clock(column, cells)]):
+        index, x = pd.Index(x[clocks[0]]) if only_counts else index, x.drop(columns=clocks)
+    if not index.is_monotonic_increasing:
+        raise InputError(f"The times of {name} are not in order; expected the earliest first. Sort it by them.")
+    return x if index is x.index else x.set_axis(index)
+
+
+def _is_clock(name: Any, column: pd.Series) -> bool:
+    if column.dtype.kind in "mM":
+        return True
+    named = column.dtype.kind in "iuf" and role_of(str(name)) in ("time", "date")
+    return named and len(column) > 16 and column.is_monotonic_increasing and column.is_unique
+
+
+def pace(index: pd.Index) -> dict[str, float | None]:
+    """The usual "step" between samples, in seconds for dates, and the "rate" a second. None where unknown."""
+    moves, dated = pd.Series(index[:1024]).diff().dropna(), index.dtype.kind in "mM"
+    step = (moves.dt.total_seconds() if dated else moves).median()
+    if not step > 0 or (index.name is None and index.dtype.kind in "iu"):
+        return {"rate": None, "step": None}
+    unit = 1.0 if dated else time_unit(str(index.name)) or (1.0 if step < 1 else None)
+    return {"rate": unit and 1 / (float(step) * unit), "step": float(step)}
+
+
+def require_pace(index: pd.Index, name: str, schema: dict[str, Any]) -> None:
+    own = pace(index)
+    key = "rate" if own["rate"] or schema["rate"] else "step"
+    if own[key] and schema[key] and not 0.9 < own[key] / schema[key] < 1.11:  # months differ in length
+        raise InputError(
+            f"{name} has {describe_rate(**own)}; expected {describe_rate(schema['rate'], schema['step'])}, as in "
+            "fitting. Resample it (--step), or fit again."
+        )
+
+
+def times_of(index: pd.Index, samples: Any) -> pd.Index:
+    """The times of some samples. The one after the last lies one step past it."""
+    samples = np.asarray(samples, int)
+    times = index[np.minimum(samples, len(index) - 1)].rename(None)
+    if (samples < len(index)).all():
+        return times
+    step = getattr(index, "freq", None) or (_last_step(*index[-2:]) if len(index) > 1 else None)
+    return times if step is None else times.where(samples < len(index), index[-1] + step)
+
+
+def _last_step(before: Any, last: Any) -> Any:
+    """In months, where dates lie whole months apart."""
+    if isinstance(last, pd.Timestamp) and (months := 12 * (last.year - before.year) + last.month - before.month):
+        if before.is_month_end and last.is_month_end:
+            return pd.offsets.MonthEnd(months)
+        if before.day == last.day:
+            return pd.DateOffset(months=months)
+    return last - before
+
+
+def span_table(index: pd.Index, start: Any, end: Any) -> pd.DataFrame:
+    """Spans in the recording's own times and in samples. An end is the first sample after the span."""
+    start, end = np.asarray(start, int), np.asarray(end, int)
+    times = {"start": times_of(index, start), "end": times_of(index, end)}
+    return pd.DataFrame(times | {"start_sample": start, "end_sample": end})
