@@ -23,7 +23,13 @@ def ours(**settings):
     return lambda x: pmt.PMTSegmenter(verbose=False, **settings).fit_predict(x)
 
 
+def beside(side):
+    """Ours, with a generated second channel that has no regimes."""
+    return lambda x: ours()(np.stack([x, side(np.random.default_rng(0).standard_normal(len(x)))]))
+
+
 METHODS = {"pmt": ours(), "untrained": ours(max_steps=0), "clasp": clasp}
+METHODS |= {"noise": beside(lambda noise: noise), "drift": beside(np.cumsum)}
 
 
 def series(data: Path):

@@ -110,3 +110,35 @@ def test_saving_and_a_given_encoder(fitted, tmp_path):
 def test_bad_input_is_refused(x, settings, message):
     with pytest.raises(InputError, match=message):
         pmt.PMTSegmenter(**QUICK, **settings).fit(x)
+
+
+SIDES = {
+    "noise": lambda noise: noise,
+    "drift": np.cumsum,
+    "sparse": lambda noise: np.where(np.arange(len(noise)) % 50, np.nan, noise),
+}
+
+
+@pytest.mark.parametrize("side", SIDES)
+def test_a_channel_without_regimes_hides_none(side):
+    x = np.stack([regimes(), SIDES[side](np.random.default_rng(1).standard_normal(2400))])
+    segmenter = pmt.PMTSegmenter(**QUICK).fit(x)
+    np.testing.assert_allclose(segmenter.change_points_, [600, 1200, 1800], atol=25)
+    assert segmenter.regimes_.tolist() == [0, 1, 0, 2]
+    np.testing.assert_array_equal(segmenter.predict(x), segmenter.change_points_)
+
+
+def test_regimes_that_take_many_turns_are_all_found(fitted):
+    np.testing.assert_allclose(fitted.predict(regimes("ac" * 8, 400)), np.arange(1, 16) * 400, atol=25)
+
+
+@pytest.mark.parametrize("noise", [0, 0.1])
+def test_short_segments_of_plain_levels_are_found(noise):
+    x = np.repeat([0, 1, 0, 2, 1], 150) + noise * np.random.default_rng(0).standard_normal(750)
+    segmenter = pmt.PMTSegmenter(**QUICK).fit(x)
+    np.testing.assert_allclose(segmenter.change_points_, [150, 300, 450, 600], atol=8)
+    assert segmenter.regimes_.tolist() == [0, 1, 0, 2, 1]
+
+
+def test_a_square_wave_of_many_cycles_is_one_regime():
+    assert pmt.PMTSegmenter(**QUICK).fit_predict(np.arange(4000) // 100 % 2).tolist() == []

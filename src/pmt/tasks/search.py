@@ -50,7 +50,7 @@ class PMTSearch(ExcerptEstimator):
                 f"{corpus.lengths.max():,} samples. Pass a smaller scale, or a shorter query."
             )
         encoder = self._encoder_for(recording, starts, sizes, int(np.median(sizes)))
-        describer = fit_describer(encoder, recording.values, starts, sizes, VIEWS)
+        describer = fit_describer(encoder.network_, recording.values, starts, sizes, VIEWS)
         self.vectors_ = describer.describe(recording.values, starts, sizes)
         self.norms_ = np.einsum("ij,ij->i", self.vectors_, self.vectors_)
         self.describer_, self.corpus_, self.starts_ = describer.state, corpus, starts

@@ -4,6 +4,7 @@ The series is a row of blocks. Each block links to its nearest blocks in each vi
 the links avoid crossing it.
 """
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
@@ -18,6 +19,8 @@ PER_BLOCK = 4  # excerpts
 PASS = 4096  # blocks compared with one another at a time
 _LINKS = 2  # of a block in each view
 _PROPOSED = 0.6  # of the threshold: weaker splits are tried too, since a later one can strengthen them
+_SEEDED = 1.2  # of the threshold, for a split that shows only in a stretch
+_FEWEST = 6  # shortest segments in such a stretch
 _SAME_REGIME = 0.35  # the most by which links prefer their own segment, from 0 to 1
 _REGIME_BLOCKS, _REGIMES_TRIED = 256, 6
 
@@ -73,6 +76,10 @@ def _changes_within(blocks: Blocks, rows: np.ndarray, threshold: float) -> dict[
     while waiting:
         start, end = waiting.pop()
         evidence, at = split(start, end)
+        if evidence <= _PROPOSED * threshold:
+            # Regimes that keep returning link across every split of the whole, but not across those of a stretch.
+            evidence, at = max((split(*part) for part in _stretches(start, end, blocks.shortest)), default=(0.0, 0))
+            evidence *= _PROPOSED / _SEEDED
         if evidence > _PROPOSED * threshold:
             edges.append(at)
             waiting += [(start, at), (at, end)]
@@ -87,6 +94,13 @@ def _changes_within(blocks: Blocks, rows: np.ndarray, threshold: float) -> dict[
             split.cache_clear()
             return dict(zip(edges[1:-1], strengths, strict=True))
         del edges[1 + int(np.argmin(strengths))]
+
+
+def _stretches(start: int, end: int, shortest: int) -> Iterator[tuple[int, int]]:
+    """Halves, quarters and so on, that overlap by half."""
+    size = end - start
+    while (size := size // 2) >= _FEWEST * shortest:
+        yield from ((first, first + size) for first in range(start, end - size + 1, size // 2))
 
 
 def _links(distances: torch.Tensor) -> np.ndarray:
@@ -115,8 +129,9 @@ def best_split(links: np.ndarray, shortest: int) -> tuple[float, int]:
     return float(ratio.max() * total / np.square(bundles).sum()), int(before[ratio.argmax()])
 
 
-def name_regimes(blocks: Blocks, changes: list[int]) -> np.ndarray:
-    """A number for each segment, in order of first appearance. Segments whose links mix freely share one."""
+def name_regimes(blocks: Blocks, changes: list[int], apart: Callable[[int, int], bool]) -> np.ndarray:
+    """A number for each segment, in order of first appearance. Segments whose links mix freely share one, unless
+    they are known to be `apart`."""
     edges = [0, *changes, len(blocks.vectors)]
     examples: list[np.ndarray] = []  # of each regime, the middle of its longest segment
     centres = np.empty((len(edges), blocks.vectors[0, 0].size))
@@ -126,7 +141,8 @@ def name_regimes(blocks: Blocks, changes: list[int]) -> np.ndarray:
         rows = np.arange(start + margin, end - margin)
         centre = blocks.vectors[rows].mean((0, 1)).ravel()
         nearest = np.square(centres[: len(examples)] - centre).sum(1).argsort()[:_REGIMES_TRIED].tolist()
-        tried = {regime: _separation(blocks, examples[regime], rows) for regime in nearest if regime != regimes[-1]}
+        nearest = [one for one in nearest if one != regimes[-1] and not apart(regimes.index(one), len(regimes))]
+        tried = {regime: _separation(blocks, examples[regime], rows) for regime in nearest}
         regime = min(tried, key=tried.__getitem__, default=-1)
         if tried.get(regime, 1) > _SAME_REGIME:
             regime = len(examples)

@@ -36,18 +36,22 @@ def signal_points(channels: int) -> int:
 
 
 class Describer:
-    """A network, and what `fit` learned from a sample of excerpts: `state`, which holds only arrays."""
+    """A network, and what `fit` learned from a sample of excerpts: `state`, which holds only arrays.
 
-    def __init__(self, network: PMT, state: dict[str, Any]) -> None:
+    Without a network, it has only the parts of the plain signal.
+    """
+
+    def __init__(self, network: PMT | None, state: dict[str, Any]) -> None:
         self.network, self.state = network, state
 
     @classmethod
-    def fit(cls, network: PMT, sample: list[np.ndarray], views: Iterable[View]) -> Self:
+    def fit(cls, network: PMT | None, sample: list[np.ndarray], views: Iterable[View]) -> Self:
         """`sample` holds batches of excerpts (excerpts, channels, time)."""
-        network.geometry.require_memory("Describing a recording")
-        values = np.concatenate([batch.swapaxes(0, 1).reshape(batch.shape[1], -1) for batch in sample], 1)
-        centre, spread = np.array([centre_and_spread(row[~np.isnan(row)]) for row in values]).T[..., None]
-        self = cls(network, {"centre": centre, "spread": spread, "views": []})
+        if network is not None:
+            network.geometry.require_memory("Describing a recording")
+        centre, spread = _statistics(sample)
+        movement = _statistics(map(centred, sample))[1] if network is None else network.scaler.spread.cpu().numpy()
+        self = cls(network, {"centre": centre, "spread": spread, "movement": movement, "views": []})
         found = [self.parts(batch) for batch in sample]
         for view in views:
             parts = {name: np.concatenate([one[name] for one in found]).astype(np.float64) for name in view.shares}
@@ -64,22 +68,14 @@ class Describer:
     def standardised(self, excerpts: np.ndarray) -> np.ndarray:
         return ((excerpts - self.state["centre"]) / self.state["spread"]).clip(-HUGE, HUGE)
 
-    @torch.inference_mode()
     def parts(self, excerpts: np.ndarray) -> dict[str, np.ndarray]:
         """The network's pooled outputs, and the signal itself: each (excerpts, features)."""
-        network, (count, channels, size) = self.network, excerpts.shape
-        moved = centred(excerpts)
-        x = network.scaler(torch.from_numpy(moved).to(network.cls.device) + network.scaler.centre)
-        pooled = {
-            name: part.cpu().numpy()
-            for name, part in pool_outputs(network(x), network.geometry, [size] * count).items()
-        }
-        moved = (moved / network.scaler.spread.cpu().numpy()).clip(-HUGE, HUGE)
+        (count, channels, _), moved = excerpts.shape, centred(excerpts)
+        found = {} if self.network is None else _learned(self.network, moved)
+        moved = (moved / self.state["movement"]).clip(-HUGE, HUGE)
         amplitude = np.hypot(moved.std(-1, keepdims=True), _QUIET)
         wave = resampled(moved, signal_points(channels))
-        found = {
-            "tokens": np.concatenate([pooled["token mean"], pooled["token trend"]], 1),
-            "memory": pooled["memory"],
+        found |= {
             "wave": _compressed(wave),
             "shape": wave / amplitude,
             "amplitude": np.log(amplitude),
@@ -99,6 +95,20 @@ class Describer:
         for rows, excerpts in batches(values, starts, sizes):
             vectors[rows] = self(excerpts)
         return vectors
+
+
+def _statistics(sample: Iterable[np.ndarray]) -> np.ndarray:
+    """Each channel's centre and spread: (2, channels, 1)."""
+    values = np.concatenate([batch.swapaxes(0, 1).reshape(batch.shape[1], -1) for batch in sample], 1)
+    return np.array([centre_and_spread(row[~np.isnan(row)]) for row in values]).T[..., None]
+
+
+@torch.inference_mode()
+def _learned(network: PMT, moved: np.ndarray) -> dict[str, np.ndarray]:
+    x = network.scaler(torch.from_numpy(moved).to(network.cls.device) + network.scaler.centre)
+    pooled = pool_outputs(network(x), network.geometry, [moved.shape[-1]] * len(moved))
+    tokens = torch.cat([pooled["token mean"], pooled["token trend"]], 1)
+    return {"tokens": tokens.cpu().numpy(), "memory": pooled["memory"].cpu().numpy()}
 
 
 def _compressed(x: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from pmt.errors import InputError, require_whole
+from pmt.nn import PMT
 from pmt.tasks.base import parameters
 from pmt.tasks.encoder import PMTEncoder
 from pmt.tasks.encoder_based import EncoderBased
@@ -64,9 +65,9 @@ class ExcerptEstimator(EncoderBased):
 
 
 def fit_describer(
-    encoder: PMTEncoder, values: np.ndarray, starts: np.ndarray, sizes: np.ndarray | int, views: list[View]
+    network: PMT | None, values: np.ndarray, starts: np.ndarray, sizes: np.ndarray | int, views: list[View]
 ) -> Describer:
-    return Describer.fit(encoder.network_, _sample(values, starts, sizes, _SAMPLE), views)
+    return Describer.fit(network, _sample(values, starts, sizes, _SAMPLE), views)
 
 
 def require_values(found: int, least: int, task: str) -> None:

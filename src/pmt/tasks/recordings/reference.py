@@ -34,7 +34,7 @@ class Reference:
         covered = np.zeros(values.shape[1], bool)
         for start in kept:
             covered[start : start + size] = True
-        describer = fit_describer(encoder, values, kept[tame(values, kept, size)], size, VIEWS)
+        describer = fit_describer(encoder.network_, values, kept[tame(values, kept, size)], size, VIEWS)
         stored = {"values": values[:, covered], "stored": np.flatnonzero(covered).searchsorted(kept)}
         self = cls(encoder, {"size": size, "describer": describer.state, "starts": kept} | stored)
         self.state["vectors"] = np.concatenate([describer(self._completed(x)) for _, x in batches(values, kept, size)])

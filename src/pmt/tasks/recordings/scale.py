@@ -11,7 +11,7 @@ LONGEST = 512  # samples, of a scale that is chosen
 
 def decorrelation_time(values: np.ndarray) -> int:
     """The lag at which the typical piece stops resembling itself. A change of level in a few pieces has no say."""
-    found = _correlations(values, 2 * LONGEST, 2)
+    found = _correlations(values, int(np.clip(values.shape[1] // 16, 32, 2 * LONGEST)), 2)
     return int(np.median([(correlation <= 0).argmax() for correlation in found])) if found else 0
 
 
