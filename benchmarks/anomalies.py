@@ -70,7 +70,13 @@ def ours(history, x, **settings):
     return -pmt.PMTAnomalyDetector(verbose=False, **settings).fit(history).score_samples(x)
 
 
-METHODS = {"pmt": ours, "untrained": partial(ours, max_steps=0)} | {
+def among_noise(history, x):
+    """Ours, with five generated channels of noise beside the series."""
+    x = np.vstack([x, np.random.default_rng(0).standard_normal((5, len(x)))])
+    return ours(x[:, : len(history)], x)
+
+
+METHODS = {"pmt": ours, "untrained": partial(ours, max_steps=0), "noise": among_noise} | {
     f"{method.__name__}-{window or 'period'}": partial(peer, method, window)
     for method in (matrix_profile, subsequence_pca, isolation_forest)
     for window in (None, 100)

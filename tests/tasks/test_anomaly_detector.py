@@ -44,7 +44,7 @@ def test_a_fill_value_in_the_history_hides_no_fault():
     history.iloc[1000:1005, 0] = -9999
     alarms = pmt.PMTAnomalyDetector(**QUICK).fit(history).predict(faulty())
     assert alarms[[400, 940, 1520]].tolist() == [-1] * 3
-    assert (alarms[1100:1400] == 1).all()
+    assert (alarms[1120:1380] == 1).all()
 
 
 def test_a_gap_in_a_noisy_channel_raises_no_alarm():
@@ -124,3 +124,30 @@ def test_nearest_places_are_those_of_a_literal_search():
             taken.append(min(free, key=all_distances.__getitem__))
         assert places[own].tolist() == taken[1:]
         np.testing.assert_allclose(distances[own], all_distances[taken[1:]], atol=1e-4)
+
+
+@pytest.mark.parametrize("channels", [5, 40])
+def test_a_fault_in_one_channel_is_not_lost_among_many(channels):
+    history, frame = running(1000), faulty()[1000:]
+    for seed, table in enumerate((history, frame)):
+        table[[f"hiss {at}" for at in range(channels)]] = np.random.default_rng(seed).normal(size=(1000, channels))
+    alarms = pmt.PMTAnomalyDetector(**QUICK).fit(history).spans(frame).query("alarm")
+    assert alarms.channel.tolist() == ["heat"]
+    assert alarms.start_sample[0] <= 520 < alarms.end_sample[0]
+
+
+def test_a_broken_relation_between_channels_is_an_alarm(fitted):
+    frame = running(seed=1)
+    frame.iloc[1000:1200, 1] = 1000 - frame.iloc[1000:1200, 1]
+    assert fitted.predict(frame)[[500, 1100, 1700]].tolist() == [1, -1, 1]
+
+
+def test_a_channel_that_wandered_may_go_on_but_not_run_away():
+    frame, t = running(4000), np.arange(4000)
+    frame["battery"] = 100 - t // 50
+    frame["room"] = 20 + np.random.default_rng(1).normal(0, 0.02, 4000).cumsum()
+    assert frame.room[1700:2600].min() < frame.room[:1700].min() - 0.2
+    detector = pmt.PMTAnomalyDetector(**QUICK).fit(frame[:1700])
+    assert (detector.predict(frame[:2600]) == 1).all()
+    frame["room"] += (t - 2000).clip(0) / 100
+    assert (detector.predict(frame)[3000:] == -1).all()

@@ -1,5 +1,7 @@
 """`PMTAnomalyDetector`: how unlike its history each sample's surroundings are, at three time scales."""
 
+from functools import reduce
+from itertools import pairwise
 from numbers import Real
 from typing import Any, ClassVar, Self
 
@@ -12,15 +14,11 @@ from pmt.errors import InputError, require, require_whole
 from pmt.tasks.base import parameters
 from pmt.tasks.recordings.clock import span_table
 from pmt.tasks.recordings.estimator import MIN_SCALE, ExcerptEstimator, require_values
-from pmt.tasks.recordings.excerpts import spread_out, usable_starts
-from pmt.tasks.recordings.reference import Reference
-from pmt.tasks.recordings.scale import LONGEST, period
-from pmt.tasks.recordings.wild import tame
+from pmt.tasks.recordings.excerpts import usable_starts
+from pmt.tasks.recordings.watch import PLACES, Watch, choose_scale, seen
 from pmt.tasks.streams.scoring import AnomalyStream
 
-_SIZES = (0.25, 1, 3)  # of the excerpts, in scales
-_PLACES = 8  # that the history must have room for, at any size
-_MARGIN = 4.0  # from the history's median score to the threshold, in distances from that median to the first decile
+_MOST_ALONE = 32  # more channels are watched in as many groups
 
 
 @parameters
@@ -39,18 +37,20 @@ class PMTAnomalyDetector(ExcerptEstimator):
         valid = self.threshold is None or (isinstance(self.threshold, Real) and self.threshold < 0)
         require(valid, "threshold", self.threshold, "a score below 0, such as -5, since lower is more abnormal")
         recording = self._first_input(x)
-        values, scale, seen = recording.values, self._given_scale(), recording.observed
-        require_values(seen, _PLACES * (scale or MIN_SCALE), "learning what is normal")
-        if scale is None:
-            repeat = period(values) or 64
-            scale = min(repeat * -(-32 // repeat), LONGEST, seen // _PLACES)
-        sizes = sorted({int(np.clip(share * scale, MIN_SCALE, seen // _PLACES)) for share in _SIZES})
+        values, given = recording.values, self._given_scale()
+        least = PLACES * (given or MIN_SCALE)
+        require_values(recording.observed, least, "learning what is normal")
+        scale = given or choose_scale(values)
         starts = usable_starts(values, 2 * scale, 1 + len(recording) // 100_000)
         encoder = self._encoder_for(recording, starts, 2 * scale, scale)
-        references = [Reference.fit(encoder, values, size) for size in sizes]
-        self.threshold_ = _threshold(references, values) if self.threshold is None else float(self.threshold)
+        # Together, the channels show a broken relation. But a fault in one is lost in the noise of the others.
+        self.watches_ = [Watch.fit(encoder.network_, values, 0, len(values), scale)]
+        edges = np.linspace(0, len(values), min(len(values), _MOST_ALONE) + 1).astype(int).tolist()
+        groups = [rows for rows in pairwise(edges) if len(values) > 1 and seen(values[slice(*rows)]) >= least]
+        self.watches_ += [Watch.fit(None, values, first, end, given) for first, end in groups]
+        self.threshold_ = self.watches_[0].threshold if self.threshold is None else float(self.threshold)
         low, high = np.fmin.reduce(values, 1), np.fmax.reduce(values, 1)
-        self.references_, self.constants_ = references, np.where(low == high, low, np.nan)
+        self.constants_ = np.where(low == high, low, np.nan)
         self._keep(encoder, scale)
         return self
 
@@ -76,11 +76,7 @@ class PMTAnomalyDetector(ExcerptEstimator):
         if scores.shape != (len(recording),):
             raise InputError(f"scores has shape {scores.shape}; expected ({len(recording)},). Pass score_samples(x).")
         start, end, peak = _dips(scores, self.scale_, n)
-        blamed = np.zeros(len(peak), int)
-        if len(recording.values) > 1 and len(peak):
-            strange = np.max([one.channel_scores(recording.values, peak) for one in self.references_], 0)
-            moved = [self._moved(recording.values[:, a:b]).any(1) for a, b in zip(start, end, strict=True)]
-            blamed = np.where(moved, np.inf, strange).argmax(1)
+        blamed = [self._blamed(recording.values, *dip) for dip in zip(start, end, peak, strict=True)]
         channels = np.array(recording.channels, object)[blamed]
         return span_table(recording.index, start, end).assign(
             score=scores[peak], alarm=scores[peak] < self.threshold_, channel=channels
@@ -92,9 +88,17 @@ class PMTAnomalyDetector(ExcerptEstimator):
         return AnomalyStream(self)
 
     def _scores(self, values: np.ndarray, origin: int, first: int, last: int, final: bool) -> np.ndarray:
-        scores = _combined(self.references_, values, origin, first, last, final)
+        shares = (watch.scores(values, origin, first, last, final) / watch.threshold for watch in self.watches_)
+        scores = reduce(np.maximum, shares) * self.watches_[0].threshold
         moved = self._moved(values[:, first - origin : last - origin]).any(0)
         return np.where(moved, np.minimum(scores, 2 * self.threshold_), scores)
+
+    def _blamed(self, values: np.ndarray, start: int, end: int, peak: int) -> int:
+        if (moved := self._moved(values[:, start:end]).any(1)).any():
+            return int(moved.argmax())
+        watches = self.watches_[1:] or self.watches_
+        worst = max(watches, key=lambda watch: watch.scores(values, 0, peak, peak + 1, True)[0] / watch.threshold)
+        return worst.blamed(values, peak)
 
     def _moved(self, values: np.ndarray) -> np.ndarray:
         """Where a channel that never moved in the history does. It has no spread to measure that by."""
@@ -104,24 +108,12 @@ class PMTAnomalyDetector(ExcerptEstimator):
         return moved
 
     def _state(self) -> dict[str, Any]:
-        return super()._state() | {"references_": [reference.state for reference in self.references_]}
+        return super()._state() | {"watches_": [watch.to_state() for watch in self.watches_]}
 
     def _restore(self, state: dict[str, Any]) -> None:
-        super()._restore(state | {"references_": [Reference(state["encoder_"], one) for one in state["references_"]]})
-
-
-def _combined(references: list[Reference], *where: Any, **how: Any) -> np.ndarray:
-    return -np.mean([reference.sample_scores(*where, **how) for reference in references], 0)
-
-
-def _threshold(references: list[Reference], values: np.ndarray) -> float:
-    """From the scores of pieces of the history, each compared only with the rest of it."""
-    size = min(8 * references[-1].size, values.shape[1])
-    firsts = spread_out(usable_starts(values, size, size), 32)
-    scores = np.concatenate([_combined(references, values, 0, at, at + size, True, own=True) for at in firsts])
-    samples, reach = (firsts[:, None] + np.arange(size)).ravel(), references[-1].size
-    low, usual = np.quantile(scores[tame(values, samples - reach, 2 * reach)], [0.1, 0.5]).tolist()
-    return usual - _MARGIN * max(usual - low, 0.5)
+        network = state["encoder_"].network_
+        watches = [Watch.from_state(None if i else network, one) for i, one in enumerate(state["watches_"])]
+        super()._restore(state | {"watches_": watches})
 
 
 def _dips(scores: np.ndarray, scale: int, most: int) -> np.ndarray:

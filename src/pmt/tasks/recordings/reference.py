@@ -6,15 +6,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from pmt.tasks.encoder import PMTEncoder
+from pmt.nn import PMT
 from pmt.tasks.recordings.describer import Describer, View, signal_points
 from pmt.tasks.recordings.estimator import fit_describer
 from pmt.tasks.recordings.excerpts import batches, bridged, cut, resampled, spread_out, usable_starts
 from pmt.tasks.recordings.neighbours import nearest_places
+from pmt.tasks.recordings.wandering import leeway, within_leeway
 from pmt.tasks.recordings.wild import tame
 
-VIEWS = [View({"tokens": 0.3, "memory": 0.2}, 48), View({"wave": 0.5, "amplitude": 0.1, "level": 0.3}, 48)]
-_KEPT = 8192  # excerpts
+_LEARNED, _PLAIN = {"tokens": 0.3, "memory": 0.2}, {"wave": 0.5, "amplitude": 0.1, "level": 0.3}
+_KEPT = 8192  # excerpts; half as many without a network
 _PLACES = 3
 _SOFTNESS = 0.03  # distances well below this are rounding, and all count alike
 
@@ -22,22 +23,24 @@ _SOFTNESS = 0.03  # distances well below this are rounding, and all count alike
 class Reference:
     """`state` holds only arrays and numbers: the excerpts' `size`, their `starts` in `values`, and their `vectors`."""
 
-    def __init__(self, encoder: PMTEncoder, state: dict[str, Any]) -> None:
+    def __init__(self, network: PMT | None, state: dict[str, Any]) -> None:
         self.state, self.size = state, state["size"]
         self.step = max(2, self.size // 4)
-        self.describer = Describer(encoder.network_, state["describer"])
+        self.describer = Describer(network, state["describer"])
 
     @classmethod
-    def fit(cls, encoder: PMTEncoder, values: np.ndarray, size: int) -> Self:
+    def fit(cls, network: PMT | None, values: np.ndarray, size: int) -> Self:
         starts = usable_starts(values, size, 1 + values.shape[1] // (1 << 20))
-        kept = spread_out(starts, min(_KEPT, 32 * (len(starts) // size + 1)))
+        views = [View(_PLAIN, 34)] if network is None else [View(_LEARNED, 48), View(_PLAIN, 48)]
+        kept = spread_out(starts, min(_KEPT // 2 * len(views), 32 * (len(starts) // size + 1)))
         covered = np.zeros(values.shape[1], bool)
         for start in kept:
             covered[start : start + size] = True
-        describer = fit_describer(encoder.network_, values, kept[tame(values, kept, size)], size, VIEWS)
+        describer = fit_describer(network, values, kept[tame(values, kept, size)], size, views)
         stored = {"values": values[:, covered], "stored": np.flatnonzero(covered).searchsorted(kept)}
-        self = cls(encoder, {"size": size, "describer": describer.state, "starts": kept} | stored)
-        self.state["vectors"] = np.concatenate([describer(self._completed(x)) for _, x in batches(values, kept, size)])
+        self = cls(network, {"size": size, "describer": describer.state, "starts": kept} | stored)
+        self.state["leeway"] = leeway(values)
+        self.state["vectors"] = np.concatenate([self._described(x) for _, x in batches(values, kept, size)])
         probes = spread_out(starts[tame(values, starts, size)], 1024)
         usual, unit = _usual_and_unit(self._distances(values, probes, own=True))
         self.state |= {"usual": usual, "unit": unit}
@@ -69,7 +72,7 @@ class Reference:
         distances = np.full(len(starts), np.nan)
         for rows, excerpts in batches(values, starts, self.size):
             if (seen := ~np.isnan(excerpts).all((1, 2))).any():
-                vectors = self.describer(self._completed(excerpts[seen]))
+                vectors = self._described(excerpts[seen])
                 distances[rows[seen]] = self._far(vectors, self.state["vectors"], starts[rows[seen]] if own else None)
         return distances
 
@@ -90,6 +93,12 @@ class Reference:
         near = nearest_places(vectors, known, self.state["starts"], self.size, _PLACES, own)[0]
         near = np.maximum.accumulate(np.where(np.isinf(near), 0, near), 1)  # a short history has few places
         return np.hypot(near[:, 1:].mean(1), _SOFTNESS)
+
+    def _described(self, excerpts: np.ndarray) -> np.ndarray:
+        if self.state["leeway"].any():
+            levels = np.nan_to_num(resampled(excerpts, 1)[..., 0])
+            excerpts = excerpts + (within_leeway(levels, self.state["leeway"]) - levels)[..., None]
+        return self.describer(self._completed(excerpts))
 
     def _completed(self, excerpts: np.ndarray) -> np.ndarray:
         """Fill gaps from the known excerpt that best fits the rest, so that a gap is not itself strange."""

@@ -26,7 +26,8 @@ class AnomalyStream(ChunkStream):
 
     def __init__(self, detector: Any) -> None:
         self.detector = copy.copy(detector)
-        self._reach, self._hop = detector.references_[-1].size, detector.references_[-1].step
+        longest = max((watch.references[-1] for watch in detector.watches_), key=lambda reference: reference.size)
+        self._reach, self._hop = longest.size, longest.step
         self.delay: int = self._reach + self._hop - 1
         super().__init__(detector.encoder_, self.delay + self._reach)
 

@@ -1,0 +1,33 @@
+"""Channels that had not shown their whole range by the end of the history, such as a temperature or a battery."""
+
+import numpy as np
+
+_POINTS, _FEWEST = 256, 64
+_WANDERS = 2.0  # a random walk moves 4 times as far in 16 times as long, and a settled channel no further
+_STEADY = 0.95  # the rank correlation of a steady trend with time
+
+
+def leeway(values: np.ndarray) -> np.ndarray:
+    """(4, channels): how far down a channel may go, its lowest and highest level so far, and how far up it may go.
+
+    One that wanders may go on by its whole range, and one with a steady trend for ever. The others have no leeway.
+    """
+    bounds = np.zeros((4, len(values)))
+    for bound, channel in zip(bounds.T, values, strict=True):
+        channel = channel[~np.isnan(channel)]
+        if len(channel) < _FEWEST:
+            continue
+        levels = np.array([np.median(part) for part in np.array_split(channel, min(_POINTS, len(channel)))])
+        near, far = (np.median(np.abs(levels[lag:] - levels[:-lag])) for lag in (len(levels) // 64, len(levels) // 4))
+        if far > _WANDERS * near:
+            low, high = np.quantile(levels, [0.02, 0.98])
+            trend = np.corrcoef(levels.argsort(kind="stable").argsort(), np.arange(len(levels)))[0, 1]
+            down, up = (np.inf if side * trend > _STEADY else high - low for side in (-1, 1))
+            bound[:] = low - down, low, high, high + up
+    return bounds
+
+
+def within_leeway(levels: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    """Levels (excerpts, channels), less the part that their leeway excuses."""
+    bottom, low, high, top = bounds
+    return levels.clip(low, high) + levels - levels.clip(bottom, top)
