@@ -145,7 +145,7 @@ def test_a_broken_relation_between_channels_is_an_alarm(fitted):
 def test_a_channel_that_wandered_may_go_on_but_not_run_away():
     frame, t = running(4000), np.arange(4000)
     frame["battery"] = 100 - t // 50
-    frame["room"] = 20 + np.random.default_rng(1).normal(0, 0.02, 4000).cumsum()
+    frame["room"] = 20 + np.random.default_rng(1).normal(0, 0.02, 4000).cumsum() - t / 1000
     assert frame.room[1700:2600].min() < frame.room[:1700].min() - 0.2
     detector = pmt.PMTAnomalyDetector(**QUICK).fit(frame[:1700])
     assert (detector.predict(frame[:2600]) == 1).all()
