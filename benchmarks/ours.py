@@ -32,10 +32,10 @@ def score_groups(task, encoder, features, groups):
     chosen = np.concatenate(parts, 1)
     pool = np.concatenate([encoder.pool_[:, encoder.feature_groups_[group]] for group in groups], 1).astype(np.float32)
     scale = np.sqrt(encoder.pool_.astype(np.float32).var(0).mean() / pool.var(0).mean())
-    kinds = np.concatenate([encoder.featurizer_.kinds[encoder.feature_groups_[group]] for group in groups])
-    return score_cells(
-        task, chosen * scale, lambda: ClassifierHead(chosen.shape[1] - parts[-1].shape[1], kinds, pool=pool * scale)
-    )
+    columns = np.r_[*(encoder.feature_groups_[group] for group in groups)]
+    kinds, reads = encoder.featurizer_.kinds[columns], encoder.featurizer_.reads[columns]
+    first = chosen.shape[1] - parts[-1].shape[1]
+    return score_cells(task, chosen * scale, lambda: ClassifierHead(first, kinds, pool=pool * scale, reads=reads))
 
 
 def auto(task):

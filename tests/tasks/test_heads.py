@@ -146,3 +146,38 @@ def test_targets_that_span_decades_are_predicted_in_proportion():
     predicted = RegressorHead().fit(X[:60], targets[:60]).predict(X[60:])
     assert predicted[:, 0].min() > 0 and np.median(np.abs(np.log(predicted[:, 0]) - 2 * y[60:])) < 0.4
     assert np.abs(predicted[:, 1] - y[60:]).mean() < 0.2
+
+
+@pytest.mark.parametrize("channels", [3, 14])
+def test_a_column_moves_only_with_the_channels_that_it_is_said_to_read(channels):
+    X = waves(6, channels)[0]
+    encoder, other = PMTEncoder(**QUICK).fit(X), X.copy()
+    other[:, 1] = X[:, 1, ::-1]  # the same spread, so that the others' own scale stays
+    moved, reads = np.abs(encoder.transform(other) - encoder.transform(X)).max(0) > 1e-2, encoder.featurizer_.reads
+    np.testing.assert_allclose(reads.sum(1), 1, rtol=1e-5)
+    assert not moved[reads[:, 1] == 0].any()
+    assert moved[reads[:, 1] > 0.4].mean() > 0.7
+
+
+def among_idle_channels(cases, seed):
+    """Six channels of waves. Only the first one's frequency is the class."""
+    X, y = waves(cases, 6, classes=4, seed=seed)
+    for channel in range(1, 6):
+        X[:, channel] = np.random.default_rng([seed, channel]).permutation(X[:, channel])
+    return X, y
+
+
+def test_the_labels_find_the_channel_that_matters_and_novelty_still_sees_the_rest():
+    (X, y), (new, truth) = among_idle_channels(24, 0), among_idle_channels(100, 1)
+    classifier = PMTClassifier(**QUICK).fit(X, y)
+    assert classifier.score(new, truth) > 0.95
+    new[:, 3] = 3 * np.random.default_rng(0).standard_normal((100, 48))
+    assert classifier.is_novel(new).mean() > 0.9
+
+
+def test_a_channel_that_only_tells_groups_apart_gains_no_weight():
+    groups, rng = np.arange(80) // 20, np.random.default_rng(0)
+    X = np.hstack([rng.standard_normal((4, 30))[groups], rng.standard_normal((80, 30))]).astype(np.float32)
+    reads = np.eye(2, dtype=np.float32).repeat(30, 0)
+    naive, careful = (ClassifierHead(reads=reads).fit(X, groups % 2, groups=keys).focus_ for keys in (None, groups))
+    assert naive[0] > 3 * naive[-1] and careful[0] < 1.5 * careful[-1]

@@ -39,6 +39,13 @@ class FilterBank(nn.Module):
         self.register_buffer("mix", _draw_mixes(groups, inputs, channels))
         self.register_buffer("weight", _draw_filters(groups, inputs, count))  # [groups, taps + 1, count]
 
+    @property
+    def reads(self) -> Tensor:
+        """[filters, channels]: each channel's share of each filter's weight."""
+        energy = self.weight[:, :-1].unflatten(1, (-1, TAPS)).square().sum(2).mT
+        energy = energy @ self.mix.square() if self.mix.shape[1] < self.mix.shape[2] else energy
+        return (energy / energy.sum(-1, keepdim=True)).flatten(0, 1)
+
     def responses(self, x: Tensor) -> Iterator[Tensor]:
         """Yield the responses [B, T, count] of each dilation to `x` [B, C, before + T + after]."""
         mixed, length = self.mix.shape[1] < self.mix.shape[2], extent(x, -1) - sum(self.context)

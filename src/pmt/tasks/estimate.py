@@ -91,10 +91,12 @@ def cross_validate(
     with warnings.catch_warnings(action="ignore"):  # of classes with fewer cases than folds
         splits = list(splitter.split(scored, codes[scored], group[scored]))
     predicted = np.zeros(len(codes), int)
+    finest = pd.factorize(list(groups.values())[-1], use_na_sentinel=False)[0] if groups else group
     for held in (scored[test] for _, test in splits if len(test)):
         train = ~np.isin(group, group[held])
         present, dense = np.unique(codes[train], return_inverse=True)
-        guess = new_head().fit(features[train], dense).predict_proba(features[held]) if len(present) > 1 else None
+        head = new_head().fit(features[train], dense, groups=finest[train]) if len(present) > 1 else None
+        guess = head and head.predict_proba(features[held])
         predicted[held] = present[0 if guess is None else guess.argmax(1)]
     method = f"{folds}-fold cross-validation" + ("" if level == "series" else f", each {level} kept on one side")
     if (spread == 1).any():

@@ -51,6 +51,20 @@ class Featurizer(nn.Module):
         kinds = [i + 1 if i else int("trend" in name) for i, names in enumerate(SHARES.values()) for name in names]
         return np.repeat(kinds, list(self.sizes.values())).astype(np.int8)
 
+    @property
+    def reads(self) -> np.ndarray:
+        """(columns, channels): each channel's share in each column. The network reads all alike."""
+        channels = self.network.geometry.channels
+        banks = {"level": self.banks.level.reads.cpu().numpy(), "shape": self.banks.shape.reads.cpu().numpy()}
+        of_banks = ((banks[name.split()[0]], self.sizes[name]) for name in SHARES["bank"])
+        learned = sum(self.sizes[name] for name in SHARES["learned"])
+        parts = [
+            *(np.tile(reads, (size // len(reads), 1)) for reads, size in of_banks),
+            np.full((learned, channels), 1 / channels),
+            np.eye(channels).repeat(self.sizes["profile"] // channels, 0),
+        ]
+        return np.concatenate(parts, dtype=np.float32)
+
     def parts(self, raw: Tensor, lengths: Tensor) -> dict[str, Tensor]:
         network, x, sizes = self.network, self.network.scaler(raw), lengths.tolist()
         output = encode_batch(network, x, lengths)

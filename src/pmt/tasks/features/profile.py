@@ -15,7 +15,7 @@ _LONGEST, _SHORTEST = 512, 8
 
 
 def profile(x: Tensor, lengths: Tensor, span: int) -> Tensor:
-    """Map standardised series [B, C, T] to [B, features], after stretching each to about `span` samples."""
+    """Map standardised series [B, C, T] to [B, C × features], after stretching each to about `span` samples."""
     size = min(max(span, _SHORTEST), _LONGEST)
     places = torch.arange(size, device=x.device) * (lengths[:, None, None] - 1).double() / (size - 1)
     below, x = places.long().expand(-1, x.shape[1], -1), continuous(x, 0, 1)
@@ -24,7 +24,7 @@ def profile(x: Tensor, lengths: Tensor, span: int) -> Tensor:
     views = (series, series[..., 3:] - series[..., :-3], np.diff(series, 2), spectrum)
     budget = min(128, max(2, 192 // series.shape[1]))
     parts = [_quantiles(view, *level) for view in views for level in _levels(view.shape[-1], budget)]
-    return torch.from_numpy(np.concatenate(parts, 1, dtype=np.float32)).to(x.device)
+    return torch.from_numpy(np.concatenate(parts, -1, dtype=np.float32)).flatten(1).to(x.device)
 
 
 @lru_cache
@@ -46,4 +46,4 @@ def _quantiles(view: np.ndarray, starts: np.ndarray, width: int, ranks: np.ndarr
     quantiles = intervals[..., ranks]
     if len(ranks) > 1:
         quantiles[..., 1::2] -= intervals.mean(-1, keepdims=True)  # every second one ignores the level
-    return quantiles.reshape(len(view), -1)
+    return quantiles.reshape(*view.shape[:2], -1)

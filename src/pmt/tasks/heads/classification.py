@@ -36,7 +36,8 @@ class ClassifierHead(Head):
         if self.pool is not None and len(y) < len(self.pool):
             pool = self.pool.astype(np.float32)
             self.student_share_ = _STUDENT_SHARE * (1 - len(y) / len(pool))
-            self.student_ = fit_student(pool, softmax(_TEACHER_SHARPNESS * self._scores(pool), axis=1))
+            student = fit_student(pool * self.focus_, softmax(_TEACHER_SHARPNESS * self._scores(pool), axis=1))
+            self.student_ = student * np.append(self.focus_, np.float32(1))[:, None]
         return self
 
     def predict_proba(self, features: Rows) -> np.ndarray:

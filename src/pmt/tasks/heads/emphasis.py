@@ -24,12 +24,13 @@ def emphasis(anchors: np.ndarray, targets: np.ndarray, parts: np.ndarray, rng: n
     shares /= shares.sum()
     apart = torch.stack([distances(block, block) * block.shape[1] / x.shape[1] for block in columns])
     candidates = np.vstack([shares, 0.4 * shares + 0.6 * np.eye(len(shares))]) / shares
-
-    def evidence(factors: np.ndarray) -> float:
-        covariance = kernel(torch.tensordot(torch.from_numpy(factors), apart, 1)) + _NOISE * torch.eye(len(y))
-        root = torch.linalg.cholesky(covariance)
-        misfit = torch.linalg.solve_triangular(root, y, upper=False).square().sum() + 1e-12
-        return float(-(len(y) - 1) / 2 * misfit.log() - root.diagonal().log().sum())
-
-    weights = softmax(_TRUST / len(y) ** 0.5 * np.array([evidence(factors) for factors in candidates]))
+    found = [float(evidence(torch.tensordot(torch.from_numpy(factors), apart, 1), y)) for factors in candidates]
+    weights = softmax(_TRUST / len(y) ** 0.5 * np.array(found))
     return np.sqrt(weights @ candidates).astype(np.float32)[part_of]
+
+
+def evidence(apart: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
+    """The log marginal likelihood, for each output, of centred targets whose rows lie so far `apart`."""
+    root = torch.linalg.cholesky(kernel(apart) + _NOISE * torch.eye(len(y)))
+    misfit = torch.linalg.solve_triangular(root, y, upper=False).square().sum() + 1e-12
+    return -(len(y) - 1) / 2 * misfit.log() - root.diagonal().log().sum()

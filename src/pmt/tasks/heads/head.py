@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from pmt.tasks.heads.emphasis import emphasis
+from pmt.tasks.heads.focus import focus
 from pmt.tasks.heads.forest import Forest, fit_forest
 from pmt.tasks.heads.ridge import KernelRidge, fit_ridge
 from pmt.tasks.heads.rows import Rows, blocks, distances, map_blocks
@@ -17,17 +18,24 @@ _NOVEL_QUANTILE = 0.95
 
 class Head:
     """`tree_columns` is the first column that the trees read; the ridge reads all. `parts` numbers each column's
-    part, and the labels decide how much each part counts. `pool` holds the features of some unlabelled series."""
+    part, and the labels decide how much each part counts; likewise each channel, if `reads` gives the columns' shares
+    of them. `pool` holds the features of some unlabelled series."""
 
     def __init__(
-        self, tree_columns: int = 0, parts: np.ndarray | None = None, seed: int = 0, pool: np.ndarray | None = None
+        self,
+        tree_columns: int = 0,
+        parts: np.ndarray | None = None,
+        seed: int = 0,
+        pool: np.ndarray | None = None,
+        reads: np.ndarray | None = None,
     ) -> None:
-        self.tree_columns, self.parts, self.seed, self.pool = tree_columns, parts, seed, pool
+        self.tree_columns, self.parts, self.seed, self.pool, self.reads = tree_columns, parts, seed, pool, reads
 
     @classmethod
     def on(cls, encoder: Any, seed: int = 0) -> Self:
         """A head for the features of a fitted `PMTEncoder`."""
-        return cls(encoder.feature_groups_["learned"].start, encoder.featurizer_.kinds, seed, encoder.pool_)
+        featurizer = encoder.featurizer_
+        return cls(featurizer.groups["learned"].start, featurizer.kinds, seed, encoder.pool_, featurizer.reads)
 
     def _fit(
         self,
@@ -48,13 +56,17 @@ class Head:
         )
         anchors = np.ascontiguousarray(features[rows], np.float32)
         parts = np.zeros(anchors.shape[1]) if self.parts is None else self.parts
-        self.emphasis_ = emphasis(anchors, targets(y[rows]), parts, rng)
+        self.focus_ = np.ones(anchors.shape[1], np.float32)
+        if self.reads is not None and self.reads.shape[1] > 1:
+            self.focus_ = focus(anchors, targets(y[rows]), groups[rows], self.reads, rng)
+        self.emphasis_ = self.focus_ * emphasis(anchors * self.focus_, targets(y[rows]), parts, rng)
         self.forest_ = fit_forest(anchors, self.tree_columns, y[rows], self.seed)
         anchors = anchors * self.emphasis_
         rest = np.setdiff1d(np.arange(len(y)), rows)
         others = ((features[block] * self.emphasis_, targets(y[block]), weights[block]) for block in blocks(rest))
         self.ridge_, held_out = fit_ridge(anchors, targets(y[rows]), weights[rows], stands_for, groups[rows], others)
 
+        anchors = anchors / self.focus_  # something new may show in any channel
         apart = distances(anchors, anchors).numpy()
         strangers = (apart > 1e-4) & (groups[rows, None] != groups[rows])  # a duplicate is no neighbour either
         nearest = np.where(strangers, apart, np.inf).min(1)
@@ -75,7 +87,8 @@ class Head:
 
     def novelty(self, features: Rows) -> np.ndarray:
         """The distance to the nearest labelled series, where 1 is as far as 95% of those lie from each other."""
-        nearest = map_blocks(lambda x: distances(x * self.emphasis_, self.ridge_.anchors).amin(1).numpy(), features)
+        factors, anchors = self.emphasis_ / self.focus_, self.ridge_.anchors / self.focus_
+        nearest = map_blocks(lambda x: distances(x * factors, anchors).amin(1).numpy(), features)
         return np.sqrt(nearest / self.usual_distance_)
 
     def is_novel(self, features: Rows) -> np.ndarray:
@@ -86,7 +99,7 @@ class Head:
         return choose(features, n, self.seed, self.ridge_.anchors / self.emphasis_, self._doubt)
 
     def to_state(self) -> dict[str, Any]:
-        return vars(self) | {"ridge_": vars(self.ridge_), "forest_": vars(self.forest_), "pool": None}
+        return vars(self) | {"ridge_": vars(self.ridge_), "forest_": vars(self.forest_), "pool": None, "reads": None}
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
