@@ -46,6 +46,12 @@ def test_a_copy_of_the_label_is_found_in_a_recording_and_a_setting_is_kept():
     assert pmt.read(pd.DataFrame(columns | {"label": labels})).channels == ["x", "gear", "on"]
 
 
+def test_a_channel_that_cannot_tell_all_classes_apart_is_kept():
+    labels = np.repeat(list("abcabc"), 100)
+    table = pd.DataFrame({"x": np.sin(np.arange(600)), "heater": labels == "c", "label": labels})
+    assert pmt.read(table).channels == ["x", "heater"]
+
+
 def test_a_whole_number_is_one_class_with_or_without_its_point(tmp_path):
     text = "id,x,label\na,1,1.0\na,2,1\nb,3,1\nb,4,1\nc,5,2.0\nc,6,2.0\nd,7,\nd,8,\n"
     labels = written(tmp_path, "id,label\nc,2\nd,2\n", "more.csv")

@@ -26,6 +26,7 @@ def streamed(lines, **options):
         ["time,ax,ay", *(f"{row}," for row in ROWS)],
         ["time,ax,ay,", *(f"{row}," for row in ROWS)],
         ["id,time,ax,ay", *(f"{at // 10},{row}" for at, row in enumerate(ROWS))],
+        ["ax,ay,sequence,firmware", *(f"{at},{-at},{at % 8},1.2.10" for at in range(30))],
     ],
 )
 def test_titles_and_spare_commas_change_nothing(lines):

@@ -65,6 +65,11 @@ def test_spans_follow_the_windows_keep_given_labels_and_skip_gaps():
     ]
 
 
+class Nearest:
+    def fit(self, features, labels, groups):
+        return KNeighborsClassifier(1).fit(features, labels)
+
+
 def test_the_estimate_does_not_reward_recognising_a_group():
     rng = np.random.default_rng(0)
     group = np.repeat(np.arange(40), 10)
@@ -72,7 +77,7 @@ def test_the_estimate_does_not_reward_recognising_a_group():
     labels = np.array(["a", "b"], dtype=object)[group % 2]
 
     def estimate(groups):
-        return cross_validate(lambda: KNeighborsClassifier(1), features, labels, groups)
+        return cross_validate(Nearest, features, labels, groups)
 
     assert estimate({}).accuracy == 1
     grouped = estimate({"recording": np.zeros(400), "stretch": group})

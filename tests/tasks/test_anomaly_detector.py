@@ -151,3 +151,4 @@ def test_a_channel_that_wandered_may_go_on_but_not_run_away():
     assert (detector.predict(frame[:2600]) == 1).all()
     frame["room"] += (t - 2000).clip(0) / 100
     assert (detector.predict(frame)[3000:] == -1).all()
+    assert (detector.predict(frame[:1000].assign(battery=-500)) == -1).all()

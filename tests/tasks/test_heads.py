@@ -136,8 +136,15 @@ def curve(count=260):
 @pytest.mark.parametrize("slip", [999, -999])
 def test_one_wild_target_does_little_harm(slip):
     X, y = curve()
-    predicted = RegressorHead().fit(X[:60], np.append(slip, 5 + y[1:60])).predict(X[60:])
+    with pytest.warns(UserWarning, match=f"The target {slip} "):
+        predicted = RegressorHead().fit(X[:60], np.append(slip, 5 + y[1:60])).predict(X[60:])
     assert np.mean((predicted - 5 - y[60:]) ** 2) < 0.3 * y.var()
+
+
+def test_far_targets_that_the_features_explain_are_kept():
+    X, y = curve(100)
+    X[:3], y = X[:3] / 10 + 6, np.where(np.arange(100) < 3, 0, 100 + y / 2)
+    assert RegressorHead().fit(X, y).predict(np.full((1, 4), 6, np.float32))[0] < 10
 
 
 def test_targets_that_span_decades_are_predicted_in_proportion():

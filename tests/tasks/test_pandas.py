@@ -44,7 +44,11 @@ def test_labels_indexed_by_id_are_matched_by_id():
     data, labels = pmt.read(TABLE, label="none"), TABLE.groupby("id").label.first()
     assert labels.index[2] == "s10"
     for given in (labels, labels[:9]):
-        np.testing.assert_array_equal(PMTClassifier(**QUICK).fit(data, given).predict(data), y)
+        classifier = PMTClassifier(**QUICK).fit(data, given)
+        assert classifier.predict(data).tolist() == y.tolist() and classifier.classes_.dtype.kind == "i"
+        assert classifier.score(data, given) == 1
+    with pytest.raises(InputError, match="'S5', which is no id"):
+        classifier.fit(data, labels.rename({"s5": "S5"}))
 
 
 def test_a_regressor_reads_a_files_own_numbers():
@@ -79,6 +83,13 @@ def test_numeric_times_must_be_in_order_and_at_the_fitted_rate():
         as_recording(frame.assign(time_s=frame.time_s / 2), schema=schema)
     with pytest.raises(InputError, match="not in order"):
         as_recording(frame.set_index("time_s")[::-1])
+
+
+def test_other_columns_and_indexes_are_no_clock():
+    frame = pd.DataFrame({"T": np.sin(np.arange(40) / 30), "latency": pd.to_timedelta(np.arange(40) % 3, "s")})
+    assert as_recording(frame).channels == ["T", "latency"]
+    for index in (pd.Index(-np.arange(40.0), name="depth"), pd.Index(np.arange(40) % 20, name="time")):
+        assert as_recording(frame.set_axis(index)).index.equals(pd.RangeIndex(40))
 
 
 def test_series_in_two_zones_keep_their_times():

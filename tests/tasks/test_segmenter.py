@@ -142,3 +142,17 @@ def test_short_segments_of_plain_levels_are_found(noise):
 
 def test_a_square_wave_of_many_cycles_is_one_regime():
     assert pmt.PMTSegmenter(**QUICK).fit_predict(np.arange(4000) // 100 % 2).tolist() == []
+
+
+def wave(period, seed=0):
+    return np.sin(2 * np.pi * np.arange(2000) / period) + 0.1 * np.random.default_rng(seed).standard_normal(2000)
+
+
+def test_the_beat_of_many_steady_channels_is_no_change():
+    assert pmt.PMTSegmenter(**QUICK).fit_predict(np.stack([wave(20 + at, at) for at in range(20)])).tolist() == []
+
+
+def test_a_change_of_relation_is_found_beside_a_change_of_one_channel():
+    t = np.arange(2000)
+    x = np.stack([wave(25), wave(25, 1) * np.where(t < 1000, 1, -1), np.where(t < 500, wave(20, 2), wave(45, 2))])
+    np.testing.assert_allclose(pmt.PMTSegmenter(**QUICK).fit_predict(x), [500, 1000], atol=25)

@@ -66,8 +66,8 @@ def _lies_among_data(target: Path, source: Path, targets: list[Path]) -> bool:
     """Within a folder of data, tables may only go beside a report, in a sub-folder of their own."""
     if target.suffix.lower() not in READERS or not target.is_relative_to(source) or (source / REPORT).exists():
         return False
-    is_own = (target.parent / REPORT).exists() or not any(target.parent.glob("*"))
-    return target.parent == source or not (is_own and REPORT in (one.name for one in targets))
+    is_new = REPORT in (one.name for one in targets) and not any(target.parent.glob("*"))
+    return target.parent == source or not (is_new or (target.parent / REPORT).exists())
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from pmt.data.collection import as_numbers
@@ -11,7 +12,18 @@ from pmt.data.dataset import numbered, unnamed
 from pmt.data.names import role_of
 from pmt.errors import InputError
 
-_NOT_CHANNELS = ("id", "key", "group", "time", "date", "label", "outcome")
+_KEYS = ("id", "key", "group", "label", "outcome")
+
+
+def holds_times(column: pd.Series) -> bool:
+    """Dates, or durations or numbers that rise. `T` may be a temperature, so it must rise evenly."""
+    kind, name = column.dtype.kind, str(column.name)
+    if kind == "M" or not (kind == "m" or (kind in "iuf" and role_of(name) in ("time", "date"))):
+        return kind == "M"
+    if len(column) < 3 or not column.is_monotonic_increasing:
+        return False
+    steps = column.diff()[1:]
+    return name != "T" or bool(steps.median() > 0 and np.isclose(steps, steps.median(), rtol=0.01).mean() > 0.9)
 
 
 def named_series(X: Any, schema: dict[str, Any] | None, name: str = "X") -> Any:
@@ -22,7 +34,7 @@ def named_series(X: Any, schema: dict[str, Any] | None, name: str = "X") -> Any:
     if channels == numbered(len(channels)):
         channels = [str(column) for column in X[0].columns]
         for column, cells in X[0].items():
-            if role_of(str(column)) in _NOT_CHANNELS and cells.dropna().is_monotonic_increasing:
+            if holds_times(cells) or (role_of(str(column)) in _KEYS and cells.nunique() < 2):
                 raise InputError(
                     f"{name}[0] has the column {column!r}; expected only channels. Drop it, or pass the whole table "
                     "through pmt.read, which finds the ids, times and labels."

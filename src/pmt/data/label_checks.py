@@ -30,7 +30,7 @@ def spelling_notes(labels: np.ndarray) -> list[str]:
 
 
 def without_label_copies(data: Dataset) -> Dataset:
-    """Leave out the channels that hold one whole number for each label: they would give the answer away."""
+    """Leave out the channels that spell the label in whole numbers: they would give the answer away."""
     spans = [(case, 0, None, data.y[case]) for case in np.flatnonzero(data.labelled)]
     if data.stretches is not None:
         spans += data.stretches[["series", "start", "end", "label"]].itertuples(index=False)
@@ -41,10 +41,13 @@ def without_label_copies(data: Dataset) -> Dataset:
         suspect &= (low == high) & (low % 1 == 0) & (low == codes.setdefault(label, low))
         if not suspect.any():
             return data
-    if len(spans) < len(codes) + 2:  # too few to tell
+    subjects = data.groups.get("subject")
+    independent = len(spans) if subjects is None else len({(subjects[span[0]], span[-1]) for span in spans})
+    if independent < len(codes) + 2:  # too few to tell
         return data
-    suspect &= np.ptp(list(codes.values()), axis=0) > 0
-    if suspect.all() or not suspect.any():
+    table = np.array(list(codes.values()))
+    suspect &= np.ptp(table, axis=0) > 0
+    if suspect.all() or not suspect.any() or len(np.unique(table[:, suspect], axis=0)) < len(codes):
         return data
     names = np.array(data.channels)
     note = f"Left out as copies of the label: {quoted(names[suspect])}. To use them, list all channels in --channels."

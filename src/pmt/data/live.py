@@ -16,7 +16,7 @@ from pmt.data.dataset import numbered
 from pmt.data.formats.delimited import find_separator, split_lines, stated_separator
 from pmt.data.formats.header import is_value
 from pmt.data.live_clock import LiveClock, WrongRate
-from pmt.data.names import role_of
+from pmt.data.names import plain, role_of
 from pmt.data.options import ReadOptions
 from pmt.data.table import Table
 from pmt.data.times import looks_dated
@@ -93,7 +93,7 @@ class LiveReader:
 
     def _find_columns(self, table: Table) -> None:
         others = [name for name in self.names if not self._named([name])]
-        timed = [name for name in others if role_of(name) in ("date", "time") or looks_dated(table.frame[name])]
+        timed = [name for name in others if role_of(name) in ("date", "time") or _is_moment(table.frame[name])]
         self.time = sorted(timed, key=lambda name: (role_of(name) is None, role_of(name) != "date"))[:2]
         self.time = self.time if role_of(self.time[0] if self.time else "") == "date" else self.time[:1]
         if self.options.time is not None:
@@ -103,8 +103,10 @@ class LiveReader:
         spare = [name for name in others if role_of(name) in ("index", "counter", "id", "label")]
         found = stated or [name for name in self.names if name not in (*timed, *self.time, *spare)]
         self.channels = [found[at] for at in match_channels(SOURCE, found, self.wanted)]
-        keys = [name for name in others if role_of(name) in ("id", "group") and name not in self.channels]
-        self.recent = {name: [] for name in keys if not stated}
+        keys = [
+            name for name in others if (plain(name) == "id" or role_of(name) == "group") and name not in self.channels
+        ]
+        self.recent = {name: [] for name in keys if not (stated or self.clock)}  # a clock would show them itself
 
     def _table(self, rows: dict[int, str]) -> Table:
         fields = split_lines(list(rows.values()), self.separator)
@@ -143,6 +145,11 @@ class LiveReader:
         return Chunk(
             spread, places, [" ".join(parts) for parts in zip(*(table.frame[n] for n in self.time), strict=True)]
         )
+
+
+def _is_moment(column: pd.Series) -> bool:
+    """With a time of day, since one row cannot tell a bare date from a version or a day of calibration."""
+    return ":" in column.iloc[0] and looks_dated(column)
 
 
 def _trimmed(row: list[str]) -> list[str]:

@@ -4,6 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
@@ -47,6 +48,10 @@ class PMTClassifier(ClassifierMixin, Supervised):
     def predict(self, X: Any) -> np.ndarray:
         best = self.predict_proba(X).argmax(1)
         return self.classes_[best]
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """The accuracy on the series that have a label."""
+        return self._judged(accuracy_score, X, y, sample_weight)
 
     def stream(self, span: int | None = None, step: int | None = None) -> ClassifierStream:
         """A new stream that labels the last `span` samples (default: as in fitting) every `step` (default: half)."""

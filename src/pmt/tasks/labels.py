@@ -21,33 +21,40 @@ class Labelled:
     groups: np.ndarray | None  # integer keys; series that share one are not independent
 
 
-def split_labelled(X: Any, y: Any, schema: dict[str, Any] | None) -> Labelled:
-    """A `Dataset` gives its groups, and its own labels if `y` is None. Its test cases are left out."""
-    data = X.conform(schema) if isinstance(X, Dataset) else None
-    series = collect(X, schema) if data is None else collect(data)
-    labels = np.asarray(y if data is None else data.y if y is None else _by_id(y, data))
+def labels_for(X: Any, y: Any, cases: int) -> tuple[np.ndarray, np.ndarray]:
+    """One label for each case, and which cases have one. A `Dataset` gives its own if `y` is None."""
+    labels = np.asarray(y if not isinstance(X, Dataset) else X.y if y is None else _by_id(y, X))
     if labels.dtype.kind in "US" and isinstance(y, list | tuple):
         labels = np.array(y, dtype=object)  # or NumPy spells a NaN among strings "nan"
-    if labels.shape[:1] != (len(series),):
+    if labels.shape[:1] != (cases,):
         raise InputError(
-            f"X has {len(series)} series and y has shape {labels.shape}; expected one label a series. "
+            f"X has {cases} series and y has shape {labels.shape}; expected one label a series. "
             "Use None or NaN for a series that has none."
         )
     missing = pd.isna(labels)
     if labels.dtype.kind in "OU":
         missing |= np.where(missing, "", labels) == ""
+    return labels, ~missing.reshape(cases, -1).any(1)
+
+
+def typed(labels: np.ndarray) -> np.ndarray:
+    """Numbers that were held as objects, beside None, as numbers again."""
+    is_text = labels.dtype != object or any(isinstance(label, str) for label in labels.flat)
+    return labels if is_text else np.array(labels.tolist())
+
+
+def split_labelled(X: Any, y: Any, schema: dict[str, Any] | None) -> Labelled:
+    """A `Dataset` gives its groups, and its test cases are left out. It must fit `schema` already."""
+    data, series = X if isinstance(X, Dataset) else None, collect(X, schema)
+    labels, known = labels_for(data, y, len(series))
     training = np.ones(len(series), bool) if data is None or data.is_test is None else ~data.is_test
-    rows = np.flatnonzero(training & ~missing.reshape(len(labels), -1).any(1))
+    rows = np.flatnonzero(training & known)
     if len(rows) < 2:
         raise InputError(f"y labels {len(rows)} sample(s) of {len(series)}; expected at least 2. Label more series.")
-    labels = labels[rows]
-    if labels.dtype == object and not any(isinstance(label, str) for label in labels.flat):
-        labels = np.array(labels.tolist())
-
     levels = [pd.factorize(keys[rows], use_na_sentinel=False)[0] for keys in data.groups.values()] if data else []
     groups = levels[-1] if levels and levels[-1].any() else None
     pool = series if training.all() else series.take(np.flatnonzero(training))
-    return Labelled(pool, series.take(rows), labels, groups)
+    return Labelled(pool, series.take(rows), typed(labels[rows]), groups)
 
 
 def _by_id(y: Any, data: Dataset) -> Any:
@@ -58,4 +65,8 @@ def _by_id(y: Any, data: Dataset) -> Any:
         return y
     ids = pd.Index(["/".join(map(cells.name, key if isinstance(key, tuple) else [key])) for key in y.index])
     known = ids.isin(data.ids)
-    return y.set_axis(ids).reindex(data.ids) if ids.is_unique and known.sum() == min(len(ids), len(data)) else y
+    if not ids.is_unique or known.sum() <= min(len(ids), len(data)) / 2:
+        return y
+    if known.sum() < min(len(ids), len(data)):
+        raise InputError(f"y labels {ids[~known][0]!r}, which is no id of {data.source}. Correct it, or leave it out.")
+    return y.set_axis(ids).astype(object).reindex(data.ids)

@@ -4,6 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
+from sklearn.metrics import r2_score
 
 from pmt.data.collection import as_numbers
 from pmt.data.dataset import Dataset
@@ -23,9 +24,6 @@ class PMTRegressor(MultiOutputMixin, RegressorMixin, Supervised):
 
     def fit(self, X: Any, y: Any = None, X_unlabeled: Any = None) -> Self:
         """`y` is (cases,) or (cases, targets), and defaults to a `Dataset`'s own. None or NaN marks no target."""
-        if isinstance(X, Dataset) and X.y.dtype == object and (y is None or y is X.y):
-            X = X.conform(getattr(self.encoder, "schema_", None)) if y is None else X
-            y = quantities(X, X.y)
         given = self._labelled(X, y)
         targets = as_numbers(given.labels, "y").astype(np.float64)
         if targets.ndim > 2 or not np.isfinite(targets).all():
@@ -40,3 +38,12 @@ class PMTRegressor(MultiOutputMixin, RegressorMixin, Supervised):
     def predict(self, X: Any) -> np.ndarray:
         features = self._features(X)
         return self.head_.predict(features)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """R² on the series that have a target."""
+        return self._judged(r2_score, X, y, sample_weight)
+
+    def _targets(self, X: Any, y: Any) -> Any:
+        """A file's own labels are text, in its spelling of numbers."""
+        is_text = isinstance(X, Dataset) and X.y.dtype == object and (y is None or y is X.y)
+        return quantities(X, X.y) if is_text else y

@@ -33,12 +33,12 @@ class PMTSegmenter(ExcerptEstimator):
         recording = self._first_input(x)
         scale, splitter = self._given_scale(), Splitter(self.threshold, self._seed())
         require_values(recording.observed, 8 * (scale or MIN_SCALE), "segmenting")
-        values, alone = splitter.screen(recording.values, scale)
-        scale = scale or choose_scale(values)
+        screened = splitter.screen(recording.values, scale)
+        scale = scale or choose_scale(screened.values)
         starts = usable_starts(recording.values, 2 * scale, 1 + len(recording) // 100_000)
         self._keep(self._encoder_for(recording, starts, 2 * scale, scale), scale)
         self.seed_ = splitter.seed
-        found = splitter.segments(values, alone, self.encoder_.network_, scale)
+        found = splitter.segments(screened, self.encoder_.network_, scale)
         self.change_points_, self.regimes_, self.evidence_ = found
         return self
 
@@ -57,7 +57,7 @@ class PMTSegmenter(ExcerptEstimator):
 
     def _segment(self, recording: Recording) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         splitter = Splitter(self.threshold, self.seed_)
-        return splitter.segments(*splitter.screen(recording.values, self.scale), self.encoder_.network_, self.scale_)
+        return splitter.segments(splitter.screen(recording.values, self.scale), self.encoder_.network_, self.scale_)
 
 
 def segment_table(index: pd.Index, changes: np.ndarray, regimes: np.ndarray, evidence: np.ndarray) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """What the classifier and the regressor share: an encoder, given or pretrained, under a head."""
 
+from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -13,7 +14,7 @@ from pmt.tasks.encoder import PMTEncoder
 from pmt.tasks.encoder_based import EncoderBased
 from pmt.tasks.features.featurizer import LazyFeatures
 from pmt.tasks.heads.head import Head
-from pmt.tasks.labels import Labelled, split_labelled
+from pmt.tasks.labels import Labelled, labels_for, split_labelled, typed
 
 
 @parameters
@@ -35,10 +36,24 @@ class Supervised(EncoderBased):
         features = self._features(X)
         return self.head_.is_novel(features)
 
+    def _judged(self, metric: Callable[..., float], X: Any, y: Any, sample_weight: Any) -> float:
+        """`metric` of the predictions for the series that have a label. Labels are matched as in `fit`."""
+        check_is_fitted(self)
+        X = X.conform(self.schema_) if isinstance(X, Dataset) else X
+        predicted = self.predict(X)
+        labels, known = labels_for(X, self._targets(X, y), len(predicted))
+        weights = None if sample_weight is None else np.asarray(sample_weight)[known]
+        return metric(typed(labels[known]), predicted[known], sample_weight=weights)
+
+    def _targets(self, X: Any, y: Any) -> Any:
+        return y
+
     def _labelled(self, X: Any, y: Any) -> Labelled:
         if y is None and not isinstance(X, Dataset):
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
-        return split_labelled(X, y, getattr(self.encoder, "schema_", None))
+        schema = getattr(self.encoder, "schema_", None)
+        X = X.conform(schema) if isinstance(X, Dataset) else X
+        return split_labelled(X, self._targets(X, y), schema)
 
     def _encoder_for(self, X: Any, series: Collection, X_unlabeled: Any) -> PMTEncoder:
         if encoder := self._reused_encoder():

@@ -1,7 +1,8 @@
 """Numbers, in the targets' own units."""
 
 import copy
-from typing import Self
+import warnings
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -14,35 +15,52 @@ _WILD_GAP, _WILD_SHARE, _FEWEST = 5.0, 0.03, 10
 
 class RegressorHead(Head):
     def fit(self, features: Rows, y: np.ndarray, groups: np.ndarray | None = None) -> Self:
-        """`y` is (cases,) or (cases, targets). Skewed, positive targets are fitted as logarithms if that errs less."""
+        """`y` is (cases,) or (cases, targets). Wild targets are tamed if nothing explains them and they do harm."""
         self.shape_ = list(y.shape[1:])
-        y = np.apply_along_axis(_tamed, 0, y.reshape(len(y), -1).astype(np.float64))
-        groups = np.arange(len(y)) if groups is None else groups
-        skewed = ((y - y.mean(0)) ** 3).mean(0) > _SKEWED * y.std(0) ** 3
-        self.floor_ = np.where(skewed & (y.min(0) >= 0), 0, -np.inf)
-        error = self._fit_as(features, y, groups, np.zeros_like(skewed))
-        if (positive := skewed & (y.min(0) > 0)).any():
-            other = copy.copy(self)
-            if other._fit_as(features, y, groups, positive) < error:
-                vars(self).update(vars(other))
+        y, groups = y.reshape(len(y), -1).astype(np.float64), np.arange(len(y)) if groups is None else groups
+        best, tamed = self._best_scale(features, y, groups), np.apply_along_axis(_tamed, 0, y)
+        if (wild := tamed != y).any():
+            other, usual = self._best_scale(features, tamed, groups), ~wild[best.rows] & wild.any(0)
+            before, after = best.errors(y), other.errors(y)
+            if after.sum() < before.sum() and 2 * after[usual].sum() < before[usual].sum():
+                best = other
+                message = f"The target {y[wild][0]:g} lies far from all that are like it, and is taken for a slip."
+                warnings.warn(message, stacklevel=3)
+        vars(self).update(vars(best.head))
         return self
 
     def predict(self, features: Rows) -> np.ndarray:
         return self._in_units(map_blocks(self._scores, features)).reshape(-1, *self.shape_)
 
-    def _fit_as(self, features: Rows, y: np.ndarray, groups: np.ndarray, logged: np.ndarray) -> float:
-        """Returns the mean absolute held-out error."""
+    def _best_scale(self, features: Rows, y: np.ndarray, groups: np.ndarray) -> "_Trial":
+        """Skewed, positive targets are fitted as logarithms if that errs less."""
+        skewed = ((y - y.mean(0)) ** 3).mean(0) > _SKEWED * y.std(0) ** 3
+        self.floor_, positive = np.where(skewed & (y.min(0) >= 0), 0, -np.inf), skewed & (y.min(0) > 0)
+        choices = [np.zeros_like(skewed), positive][: 1 + positive.any()]
+        trials = (copy.copy(self)._fit_as(features, y, groups, logged) for logged in choices)
+        return min(trials, key=lambda trial: trial.errors(y).sum())
+
+    def _fit_as(self, features: Rows, y: np.ndarray, groups: np.ndarray, logged: np.ndarray) -> "_Trial":
         values = np.log(y, y.copy(), where=logged)
         self.logged_, self.centre_, deviation = logged, values.mean(0), values.std(0)
         self.spread_ = np.where(deviation > 0, deviation, 1.0)
         values = (values - self.centre_) / self.spread_
         values = values.ravel() if values.shape[1] == 1 else values
         rows, _, held_out = self._fit(features, values, lambda x: x.reshape(len(x), -1), np.ones(len(y)), groups)
-        return float((np.abs(self._in_units(held_out) - y[rows]) / (y.std(0) + 1e-300)).mean())
+        return _Trial(self, rows, self._in_units(held_out))
 
     def _in_units(self, scores: np.ndarray) -> np.ndarray:
         values = scores * self.spread_ + self.centre_
         return np.maximum(np.exp(values, values.copy(), where=self.logged_), self.floor_)
+
+
+class _Trial(NamedTuple):
+    head: RegressorHead
+    rows: np.ndarray
+    held_out: np.ndarray
+
+    def errors(self, y: np.ndarray) -> np.ndarray:
+        return np.abs(self.held_out - y[self.rows]) / (y.std(0) + 1e-300)
 
 
 def _tamed(y: np.ndarray) -> np.ndarray:

@@ -48,21 +48,24 @@ class Blocks:
         return distances
 
 
-def find_changes(blocks: Blocks, threshold: float) -> dict[int, float]:
-    """The first block of each segment but the first, with the evidence for it. Time grows linearly."""
+def find_changes(blocks: Blocks, threshold: float, closely: bool) -> dict[int, float]:
+    """The first block of each segment but the first, with the evidence for it. Time grows linearly.
+
+    To look `closely` is to try stretches too. Among several channels, that would cut up the beat of their phases.
+    """
     total, first = len(blocks.vectors), 0
     changes: dict[int, float] = {}
     threshold += np.log(max(1, total / PASS))  # more passes are more chances of a false change
     while True:
         end = min(first + PASS, total)
-        found = _changes_within(blocks, np.arange(first, end), threshold)
+        found = _changes_within(blocks, np.arange(first, end), threshold, closely)
         changes |= {first + at: evidence for at, evidence in found.items() if end == total or at < PASS * 7 // 8}
         if end == total:
             return changes
         first = max(first + PASS * 3 // 4, max(changes, default=0) + blocks.shortest)
 
 
-def _changes_within(blocks: Blocks, rows: np.ndarray, threshold: float) -> dict[int, float]:
+def _changes_within(blocks: Blocks, rows: np.ndarray, threshold: float, closely: bool) -> dict[int, float]:
     distances = blocks.distances(rows)
 
     @cache
@@ -76,7 +79,7 @@ def _changes_within(blocks: Blocks, rows: np.ndarray, threshold: float) -> dict[
     while waiting:
         start, end = waiting.pop()
         evidence, at = split(start, end)
-        if evidence <= _PROPOSED * threshold:
+        if closely and evidence <= _PROPOSED * threshold:
             # Regimes that keep returning link across every split of the whole, but not across those of a stretch.
             evidence, at = max((split(*part) for part in _stretches(start, end, blocks.shortest)), default=(0.0, 0))
             evidence *= _PROPOSED / _SEEDED

@@ -5,33 +5,32 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pmt.data.frames import holds_times
 from pmt.data.names import role_of, time_unit
 from pmt.data.timeline import describe_rate
 from pmt.errors import InputError
 
 
-def with_clock(x: pd.DataFrame | pd.Series, name: str) -> Any:
-    """`x` with an index of dates, durations or numbers in order. A column of times becomes that index."""
+def with_clock(x: pd.DataFrame | pd.Series, name: str, channels: list[str]) -> Any:
+    """`x` with an index of dates, durations or numbers in order. A column of times becomes that index, unless it is
+    one of the known `channels`."""
     index = x.index
     if isinstance(index, pd.PeriodIndex):
         index = index.to_timestamp()
     elif index.inferred_type in ("date", "datetime"):
         index = pd.DatetimeIndex(index)
-    only_counts = index.dtype.kind in "iu" and index.name is None
-    if index.dtype.kind not in "iufmM" or (only_counts and not index.is_monotonic_increasing):
-        index, only_counts = pd.RangeIndex(len(x)), True
-    if isinstance(x, pd.DataFrame) and (clocks := [column for column, cells in x.items() if _is_clock(column, cells)]):
+    if index.dtype.kind not in "iufmM":
+        index = pd.RangeIndex(len(x))
+    columns = x.items() if isinstance(x, pd.DataFrame) else ()
+    if clocks := [column for column, cells in columns if str(column) not in channels and holds_times(cells)]:
+        only_counts = index.dtype.kind in "iu" and index.name is None
         index, x = pd.Index(x[clocks[0]]) if only_counts else index, x.drop(columns=clocks)
     if not index.is_monotonic_increasing:
-        raise InputError(f"The times of {name} are not in order; expected the earliest first. Sort it by them.")
+        is_time = role_of(str(index.name)) in ("time", "date") or (index.name is None and index.dtype.kind == "f")
+        if index.dtype.kind in "mM" or (is_time and (np.diff(index) < 0).mean() > 0.1):
+            raise InputError(f"The times of {name} are not in order; expected the earliest first. Sort it by them.")
+        index = pd.RangeIndex(len(x))  # some other numbers, or runs laid end to end
     return x if index is x.index else x.set_axis(index)
-
-
-def _is_clock(name: Any, column: pd.Series) -> bool:
-    if column.dtype.kind in "mM":
-        return True
-    named = column.dtype.kind in "iuf" and role_of(str(name)) in ("time", "date")
-    return named and len(column) > 16 and column.is_monotonic_increasing and column.is_unique
 
 
 def pace(index: pd.Index) -> dict[str, float | None]:

@@ -45,7 +45,7 @@ def as_recording(
     if isinstance(x, Dataset):
         raise InputError(f"{name} is a collection from pmt.read; {_SHAPES}. Use pmt.data.reading.read_frame.")
     if is_pandas := isinstance(x, pd.DataFrame | pd.Series):
-        x = with_clock(x, name)
+        x = with_clock(x, name, schema["channels"] if schema else [])
     if isinstance(x, pd.DataFrame) and schema:
         picks = match_channels(name, [str(column) for column in x.columns], schema["channels"])
         x = x if picks == list(range(x.shape[1])) else x.iloc[:, picks]

@@ -20,12 +20,19 @@ _JITTER = 0.005
 _MOST_ALONE = 16  # more channels are tried in as many groups
 _TELLING = 0.05  # of the best channel's evidence, which another needs to be heard with it
 _DOUBT = 4  # times the threshold, for a change that only one channel shows
+_UNSEEN = 2  # and for one that none shows: rhythms that drift apart look a little like it
 
 
 class Change(NamedTuple):
     evidence: float
     at: int
     scale: int  # samples to which it is placed
+
+
+class Screened(NamedTuple):
+    values: np.ndarray  # with only the channels that tell of changes
+    alone: list[Change]  # found without the encoder
+    threshold: float  # for the channels together
 
 
 def choose_scale(values: np.ndarray) -> int:
@@ -38,11 +45,8 @@ class Splitter:
     threshold: float
     seed: int
 
-    def screen(self, values: np.ndarray, scale: int | None) -> tuple[np.ndarray, list[Change]]:
-        """`values` with only the channels that tell of changes, and the changes that any channel shows alone.
-
-        Noise or a slow drift in one channel would otherwise choose the neighbours of excerpts for all.
-        """
+    def screen(self, values: np.ndarray, scale: int | None) -> Screened:
+        """Try each channel alone. Noise or a slow drift in one would otherwise choose the links for all."""
         heard, alone = np.ones(len(values), bool), list[Change]()
         groups = np.array_split(np.arange(len(values)), min(len(values), _MOST_ALONE)) if len(values) > 1 else []
         found = [self._alone(values[rows[0] : rows[-1] + 1], scale) for rows in groups]
@@ -50,20 +54,22 @@ class Splitter:
         if told.any():
             heard = np.repeat(told >= _TELLING * told.max(), list(map(len, groups)))
             alone = [change for changes in found for change in changes if change.evidence > _DOUBT * self.threshold]
+        if not heard.all():  # a relation may change where no channel does
+            alone += [change for change in self._alone(values, scale) if change.evidence > _UNSEEN * self.threshold]
         if heard.sum() == 1 or not told.any():
             steps = (step for row in np.flatnonzero(heard) for step in level_steps(values[row], self.threshold).items())
             alone += [Change(evidence, at, values.shape[1] // 300) for at, evidence in steps]
-        return values if heard.all() else np.where(heard[:, None], values, np.nan), alone
+        threshold = self.threshold * (_UNSEEN if found and not told.any() else 1)
+        return Screened(values if heard.all() else np.where(heard[:, None], values, np.nan), alone, threshold)
 
     def _alone(self, values: np.ndarray, scale: int | None) -> list[Change]:
         scale = scale or choose_scale(values)
-        return self._changes(values, None, scale)[0] if scale >= MIN_SCALE else []
+        return self._changes(values, None, scale, self.threshold)[0] if scale >= MIN_SCALE else []
 
-    def segments(
-        self, values: np.ndarray, alone: list[Change], network: PMT, scale: int
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def segments(self, screened: Screened, network: PMT, scale: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The change points, each segment's regime, and each change's evidence."""
-        changes, blocks, middles = self._changes(values, network, scale)
+        values, alone, threshold = screened
+        changes, blocks, middles = self._changes(values, network, scale, threshold)
         if blocks is None:
             return np.zeros(0, int), np.zeros(1, int), np.zeros(0)
         taken = [0, *middles.searchsorted([change.at for change in changes]), len(middles)]
@@ -83,7 +89,7 @@ class Splitter:
         return points, name_regimes(blocks, sorted(taken)[1:-1], apart), evidence
 
     def _changes(
-        self, values: np.ndarray, network: PMT | None, scale: int
+        self, values: np.ndarray, network: PMT | None, scale: int, threshold: float
     ) -> tuple[list[Change], Blocks | None, np.ndarray]:
         """Also returns the blocks, and the sample that each stands for."""
         length, views = values.shape[1], [_PLAIN] if network is None else [_LEARNED, _PLAIN]
@@ -106,5 +112,5 @@ class Splitter:
         vectors += np.multiply(noise, _JITTER, out=noise)
         blocks = Blocks(vectors.reshape(len(firsts), PER_BLOCK, len(views), -1), max(1, round(scale / size)))
         middles = firsts + scale // 2 + LOBES
-        found = find_changes(blocks, self.threshold).items()
+        found = find_changes(blocks, threshold, closely=np.isfinite(values).any(1).sum() == 1).items()
         return [Change(evidence, int(middles[block]), scale) for block, evidence in found], blocks, middles

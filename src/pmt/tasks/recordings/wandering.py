@@ -5,12 +5,13 @@ import numpy as np
 _POINTS, _FEWEST = 256, 64
 _WANDERS = 2.0  # a random walk moves 4 times as far in 16 times as long, and a settled channel no further
 _STEADY = 0.95  # the rank correlation of a steady trend with time
+_ONWARD = 4
 
 
 def leeway(values: np.ndarray) -> np.ndarray:
     """(4, channels): how far down a channel may go, its lowest and highest level so far, and how far up it may go.
 
-    One that wanders may go on by its whole range, and one with a steady trend for ever. The others have no leeway.
+    One that wanders may go on by its whole range, and a steady trend by several. The others have no leeway.
     """
     bounds = np.zeros((4, len(values)))
     for bound, channel in zip(bounds.T, values, strict=True):
@@ -22,7 +23,7 @@ def leeway(values: np.ndarray) -> np.ndarray:
         if far > _WANDERS * near:
             low, high = np.quantile(levels, [0.02, 0.98])
             trend = np.corrcoef(levels.argsort(kind="stable").argsort(), np.arange(len(levels)))[0, 1]
-            down, up = (np.inf if side * trend > _STEADY else high - low for side in (-1, 1))
+            down, up = ((high - low) * (_ONWARD if side * trend > _STEADY else 1) for side in (-1, 1))
             bound[:] = low - down, low, high, high + up
     return bounds
 
