@@ -78,3 +78,12 @@ def test_typed_times_stay_local_where_the_offset_changes(tmp_path, zone, day):
     source = read_text(tmp_path, text, labels=labels).windows.source
     assert source.stretches[["start", "end"]].to_numpy().tolist() == [[6, 66]]
     assert list(map(str, source.timeline.index(0, 400))) == list(map(str, times))
+
+
+@pytest.mark.parametrize(("turns", "kept"), [(1, ["x", "level"]), (3, ["x", "level", "battery"])])
+def test_a_drift_is_left_out_until_the_classes_have_taken_turns(turns, kept):
+    rng, labels = np.random.default_rng(0), np.repeat(["on", None, "off", None] * turns, 1200 // turns)
+    columns = {"x": rng.normal(size=4800), "level": (np.arange(4800) > 2000) + rng.normal(0, 0.01, 4800)}
+    table = pd.DataFrame(columns | {"battery": np.linspace(4.2, 3.6, 4800).round(2), "label": labels})
+    assert pmt.read(table).channels == kept
+    assert pmt.read(table[["battery", "label"]]).channels == ["battery"]

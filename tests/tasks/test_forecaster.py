@@ -318,3 +318,26 @@ def test_rows_without_dates_follow_a_dated_history():
     frame = table(100)
     dated, bare = (linear().fit(frame[:98]).update(rows).predict() for rows in (frame[98:], frame[98:].to_numpy().T))
     pd.testing.assert_frame_equal(dated, bare)
+
+
+def plain_forecast(y, horizon, freq="h"):
+    history = pd.Series(y[:-horizon], pd.date_range("2024-01-01", periods=len(y) - horizon, freq=freq))
+    return np.ravel(PMTForecaster(horizon=horizon, linear_only=True, verbose=False).fit(history).predict())
+
+
+def test_a_tall_pulse_that_comes_regularly_is_forecast():
+    y = 5.0 + 100 * (np.arange(1000) % 50 == 7)
+    forecast = plain_forecast(y + np.random.default_rng(0).normal(0, 0.5, 1000), 50)
+    np.testing.assert_allclose(forecast, y[-50:], atol=3)
+
+
+def test_a_meter_that_was_reset_goes_on_counting():
+    y = np.cumsum(2 + np.random.default_rng(0).random(1000))
+    y[700:] -= y[700]
+    np.testing.assert_allclose(plain_forecast(y, 48), y[-48:], atol=12)
+
+
+def test_two_weeks_of_shifts_show_the_weekend():
+    t = np.arange(3 * 168)
+    y = 10.0 + 40 * ((t // 24 % 7 < 5) & (t % 24 >= 8) & (t % 24 < 17))
+    np.testing.assert_allclose(plain_forecast(y + np.random.default_rng(0).normal(size=len(t)), 168), y[-168:], atol=5)

@@ -188,3 +188,16 @@ def test_a_channel_that_only_tells_groups_apart_gains_no_weight():
     reads = np.eye(2, dtype=np.float32).repeat(30, 0)
     naive, careful = (ClassifierHead(reads=reads).fit(X, groups % 2, groups=keys).focus_ for keys in (None, groups))
     assert naive[0] > 3 * naive[-1] and careful[0] < 1.5 * careful[-1]
+
+
+def test_suggestions_reach_a_rare_kind_that_lies_far_away():
+    X, y = blobs(600)
+    X[-3:] += 8
+    assert ClassifierHead().fit(X[:40], y[:40]).suggest(X, 4).max() >= 597
+
+
+def test_a_pool_of_much_longer_series_is_cut_to_the_labelled_ones():
+    (X, y), (pool, truth) = waves(10, 1, 64), waves(20, 1, 1000, seed=1)
+    classifier = PMTClassifier(**QUICK).fit(X, y, X_unlabeled=pool)
+    assert classifier.encoder_.recipe_.schedule.span <= 64
+    assert classifier.score(pool, truth) == 1

@@ -95,3 +95,10 @@ def test_best_apart_is_the_greedy_choice(spans, most):
 def test_bad_queries_are_refused(index, ask, message):
     with pytest.raises(InputError, match=message):
         ask(index)
+
+
+def test_a_gap_filled_with_a_straight_line_is_no_pattern():
+    x = recording().to_numpy().copy()
+    x[500:800] = np.linspace(-3, 3, 300)
+    first = pmt.PMTSearch(scale=64, **QUICK).fit(x).patterns(1, 4)
+    assert np.abs(np.sort(first.start_sample) - PLACES).max() < 64

@@ -1,4 +1,4 @@
-"""What labels may hide: one class typed two ways, and a channel that only repeats them."""
+"""What labels may hide: one class typed two ways, and channels that would give them away."""
 
 import re
 from collections.abc import Iterable
@@ -8,6 +8,7 @@ import numpy as np
 from pmt.data.cells import quoted
 from pmt.data.conforming import pick_channels
 from pmt.data.dataset import Dataset
+from pmt.data.wandering import only_drifts
 
 
 def one_spelling(labels: np.ndarray, known: Iterable[str] = ()) -> np.ndarray:
@@ -49,6 +50,27 @@ def without_label_copies(data: Dataset) -> Dataset:
     suspect &= np.ptp(table, axis=0) > 0
     if suspect.all() or not suspect.any() or len(np.unique(table[:, suspect], axis=0)) < len(codes):
         return data
+    return _without(data, suspect, "Left out as copies of the label")
+
+
+def without_drifts(data: Dataset) -> Dataset:
+    """Leave out the channels that only drift, if each class is labelled at just one or two times.
+
+    A battery's level then tells the labels apart perfectly, and says nothing about the rest of the recording.
+    """
+    if data.stretches is None or data.stretches.label.nunique() < 2:
+        return data
+    marked = data.stretches.sort_values(["series", "start"])[["series", "label"]]
+    if (marked != marked.shift()).any(axis=1).sum() > 2 * marked.label.nunique():
+        return data
+    values = data.X[max(set(marked.series), key=lambda series: data.X[series].shape[1])]
+    drifts = np.array([only_drifts(channel) for channel in values])
+    if not drifts.any() or not (np.fmax.reduce(values, 1) > np.fmin.reduce(values, 1))[~drifts].any():
+        return data
+    return _without(data, drifts, "Left out, as so few labelled stretches cannot tell their drift from the class")
+
+
+def _without(data: Dataset, left: np.ndarray, reason: str) -> Dataset:
     names = np.array(data.channels)
-    note = f"Left out as copies of the label: {quoted(names[suspect])}. To use them, list all channels in --channels."
-    return pick_channels(data, names[~suspect].tolist()).noting(note)
+    note = f"{reason}: {quoted(names[left])}. To use them, list all channels in --channels."
+    return pick_channels(data, names[~left].tolist()).noting(note)

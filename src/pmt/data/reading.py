@@ -14,7 +14,7 @@ from pmt.data.dataset import Dataset
 from pmt.data.folder import read_folder
 from pmt.data.formats import read_file, split_name
 from pmt.data.formats.arrays import adjusted, from_array
-from pmt.data.label_checks import spelling_notes, without_label_copies
+from pmt.data.label_checks import spelling_notes, without_drifts, without_label_copies
 from pmt.data.labels import add_labels
 from pmt.data.limits import check_size
 from pmt.data.listing import label_files
@@ -36,12 +36,13 @@ def read(source: Any, schema: dict[str, Any] | None = None, **options: Any) -> D
     chosen = ReadOptions(**options)
     data = _interpret(_open(source, chosen), chosen, continuous=False)
     data = replace(data, decimal=chosen.decimal or data.decimal, missing=tuple(chosen.missing or ()))
-    if schema is None and chosen.channels is None and "label" in data.columns:
+    choosing = schema is None and chosen.channels is None
+    if choosing and "label" in data.columns:
         data = without_label_copies(data)
     in_folder = label_files(Path(source)) if data.layout in ("folder", "shards") and chosen.label != "none" else []
     for labels in [*in_folder, *(chosen.labels or [])]:
         data = add_labels(data, _label_table(labels, chosen))
-    return as_cases(data, chosen, schema)
+    return as_cases(without_drifts(data) if choosing else data, chosen, schema)
 
 
 def as_cases(data: Dataset, chosen: ReadOptions, schema: dict[str, Any] | None) -> Dataset:

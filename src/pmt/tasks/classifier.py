@@ -33,7 +33,7 @@ class PMTClassifier(ClassifierMixin, Supervised):
         given = self._labelled(X, y)
         classes, codes = _classes(column_or_1d(given.labels, warn=True))
         weights = self._weights(classes, codes)
-        encoder = self._encoder_for(X, given.pool, X_unlabeled)
+        encoder = self._encoder_for(X, given, X_unlabeled)
         head = self._head_for(encoder).fit(
             LazyFeatures(encoder.featurizer_, given.series), codes, weights, given.groups
         )

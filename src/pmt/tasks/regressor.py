@@ -31,7 +31,7 @@ class PMTRegressor(MultiOutputMixin, RegressorMixin, Supervised):
                 f"y has shape {targets.shape} and {np.isinf(targets).sum()} infinities; expected finite numbers as "
                 "(cases,) or (cases, targets). Use NaN for a series that has no target."
             )
-        encoder = self._encoder_for(X, given.pool, X_unlabeled)
+        encoder = self._encoder_for(X, given, X_unlabeled)
         head = self._head_for(encoder).fit(LazyFeatures(encoder.featurizer_, given.series), targets, given.groups)
         return self._keep(X, given.pool, encoder, head)
 

@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 import torch
+from scipy.signal import detrend
 from sklearn.utils.validation import check_is_fitted
 
 from pmt.data.collection import MAX_LENGTH
@@ -168,9 +169,9 @@ class PMTSearch(ExcerptEstimator):
         starts, movement = self.starts_[rows], np.zeros(len(rows))
         spread = self.encoder_.network_.scaler.spread.cpu().numpy()
         for at, batch in batches(self.corpus_.recording.values, starts, self._ends()[rows] - starts):
-            movement[at] = (centred(batch) / spread).std(-1).mean(-1)
+            movement[at] = detrend(centred(batch) / spread).std(-1).mean(-1)
         radii = nearest_places(self.vectors_[rows], self.vectors_, self.starts_, self.scale_ or 1, 1, starts)[0][:, 0]
-        moving = np.flatnonzero((movement > 0.1) & np.isfinite(radii))  # a flat stretch repeats exactly, to no purpose
+        moving = np.flatnonzero((movement > 0.1) & np.isfinite(radii))  # a straight line repeats exactly, to no purpose
         order = moving[np.argsort(radii[moving], kind="stable")]
         return rows[order], radii[order]
 

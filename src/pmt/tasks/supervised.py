@@ -55,7 +55,8 @@ class Supervised(EncoderBased):
         X = X.conform(schema) if isinstance(X, Dataset) else X
         return split_labelled(X, self._targets(X, y), schema)
 
-    def _encoder_for(self, X: Any, series: Collection, X_unlabeled: Any) -> PMTEncoder:
+    def _encoder_for(self, X: Any, given: Labelled, X_unlabeled: Any) -> PMTEncoder:
+        series = given.pool
         if encoder := self._reused_encoder():
             require_channels(series, encoder.geometry_.channels, "X")
             return encoder
@@ -64,7 +65,8 @@ class Supervised(EncoderBased):
             pool = collect(training_part(X_unlabeled), schema, "X_unlabeled")
             require_channels(pool, series.channels, "X_unlabeled")
             series = series.join(pool)
-        encoder = self._unfitted_encoder({}).fit(series)
+        # Sized and standardised for much longer series, the features would say little but that these are short.
+        encoder = self._unfitted_encoder({}).fit(series.crops(given.series.longest))
         encoder.schema_ = schema
         return encoder
 

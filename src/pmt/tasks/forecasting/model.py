@@ -14,12 +14,12 @@ from pmt.tasks.forecasting.fitting import draw_origins, fit_blend
 from pmt.tasks.forecasting.folds import Problem, quarter_start
 from pmt.tasks.forecasting.intervals import ErrorShape
 from pmt.tasks.forecasting.rows import Reach, Sample, features, tokens_at
-from pmt.tasks.forecasting.seasons import main_period, usual_rows
+from pmt.tasks.forecasting.seasons import follows_the_week, main_period, usual_rows
 from pmt.tasks.forecasting.tracks import Cursor, History, Scaling, filled, smoothed
 from pmt.tasks.forecasting.unrest import unrest, unrest_floor
 from pmt.training.recipe import SENSITIVE
 
-_LAGS, _LONGEST_PERIOD = 672, 1440
+_LAGS, _LONGEST_PERIOD, _LONGEST_WEEK = 672, 1440, 2016
 _UNLIKE = 4  # times as restless, or as calm
 _SPAN = 192  # samples in a series that the encoder pretrains on
 _FEWEST_SAMPLES = 2000  # below this there is nothing for an encoder to add
@@ -122,7 +122,10 @@ def fit_lag_model(
     long = [(s, h) for s, h in zip(scalings, histories, strict=True) if h.values.shape[1] >= early]
     some = [scaling.tracks(history)[:16, -20_000:] for scaling, history in long[:64]]
     period = main_period(some, seconds, min(_LONGEST_PERIOD, max(1, 2 * early // 3)))
-    lags = max(min(_LAGS, 7 * (early - horizon) // 10), min(2 * period + 2, early), period + 1, min(early, 4))
+    reach_back = min(_LAGS, 7 * (early - horizon) // 10)
+    if reach_back < 14 * period and 7 * period <= min(_LONGEST_WEEK, early) and follows_the_week(some, period):
+        period *= 7  # the lags would hold too few weeks to show it as a second cycle
+    lags = max(reach_back, min(2 * min(period, _LONGEST_PERIOD) + 2, early), period + 1, min(early, 4))
 
     encoder, drawn = None, draw_origins(histories, lags if period > 1 else -(-lags // 2), rng)
     tokens = [np.empty((len(origins), 0), np.float32) for _, origins in drawn]

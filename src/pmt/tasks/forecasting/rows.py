@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from pmt.tasks.forecasting.fading import recent_levels
-from pmt.tasks.forecasting.shocks import at_latest_level, without_spikes
+from pmt.tasks.forecasting.shocks import at_latest_level, without_reset, without_spikes
 from pmt.tasks.forecasting.tracks import FARTHEST
 from pmt.tasks.streams.encoding import EncoderStream
 
@@ -44,7 +44,7 @@ class Reach:
 
 def features(lags: np.ndarray, tokens: np.ndarray, reach: Reach) -> tuple[np.ndarray, np.ndarray]:
     """The rows [lags − level, 1, recent levels − level, token], and their levels (rows, 1)."""
-    lags = at_latest_level(without_spikes(lags), reach.period, reach.horizon)
+    lags = at_latest_level(without_reset(without_spikes(lags)), reach.period, reach.horizon)
     level = lags.mean(1, keepdims=True)
     centred = (lags - level).astype(np.float32)
     parts = [centred, np.ones_like(level), recent_levels(centred, reach.period), tokens]

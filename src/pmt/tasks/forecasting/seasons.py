@@ -52,3 +52,13 @@ def main_period(tracks: list[np.ndarray], seconds: float | None, longest: int) -
     inner = correlation[2:-1]
     peaks = np.flatnonzero((inner > 0.25) & (inner >= correlation[1:-2]) & (inner >= correlation[3:]))
     return int(peaks[inner[peaks] >= 0.9 * inner[peaks].max()][0]) + 2 if len(peaks) else 1
+
+
+def follows_the_week(tracks: list[np.ndarray], day: int) -> bool:
+    """Whether a week ago is a far better guess than a day ago, as with shifts and opening hours."""
+    errors = np.zeros(2)
+    for x in tracks if day > 1 else ():
+        week = 7 * day
+        both = np.abs([x[:, week:] - x[:, : max(0, x.shape[1] - week)], x[:, week:] - x[:, week - day : -day]])
+        errors += np.nansum(np.where(np.isnan(both).any(0), 0, both), (1, 2))
+    return bool(errors[0] < 0.5 * errors[1])

@@ -23,6 +23,21 @@ def without_spikes(lags: np.ndarray) -> np.ndarray:
     return lags
 
 
+def without_reset(lags: np.ndarray) -> np.ndarray:
+    """Where a meter that only counts up was reset once, move the earlier lags down to meet the later ones."""
+    falls = np.count_nonzero(lags[:, 1:] < lags[:, :-1], axis=1)
+    rows = np.flatnonzero((falls > 0) & (falls <= 1 + lags.shape[1] // 50))
+    if lags.shape[1] < _FEWEST_LAGS or not len(rows):
+        return lags
+    changes = np.diff(lags[rows])
+    drops = changes < -5 * changes.max(1, keepdims=True)
+    reset = (drops.sum(1) == 1) & ((changes > 0).mean(1) > 0.25)
+    excess = np.where(drops, changes - np.median(changes, 1, keepdims=True), 0)[reset]
+    lags = lags.copy()
+    lags[rows[reset], :-1] += excess[:, ::-1].cumsum(1)[:, ::-1]
+    return lags
+
+
 def at_latest_level(lags: np.ndarray, period: int, horizon: int) -> np.ndarray:
     """Move the lags before a plain, lasting step to the level after it.
 

@@ -11,6 +11,7 @@ from scipy.signal import lfilter
 from pmt.training.calibration import centre_and_spread
 
 FARTHEST = 20  # standard deviations from the level; anything wilder is taken for a fault of the sensor
+_TALLEST_PULSE = 1000  # anything taller is a fill value
 _ROUNDS = 6
 
 
@@ -35,7 +36,7 @@ class Scaling:
 
     @classmethod
     def fit(cls, history: History) -> "Scaling":
-        centre, spread = np.array([centre_and_spread(x[~np.isnan(x)]) for x in history.values]).T[..., None]
+        centre, spread = np.array([_centre_and_spread(x) for x in history.values]).T[..., None]
         return cls(centre, spread, np.zeros((len(centre), len(history.regressors))))
 
     def with_effects(self, history: History, used: int) -> "Scaling":
@@ -63,6 +64,17 @@ class Scaling:
     def tracks(self, history: History) -> np.ndarray:
         rows = history.values.shape[1]
         return (history.values - self.centre) / self.spread - self.effects @ history.regressors[:, :rows]
+
+
+def _centre_and_spread(x: np.ndarray) -> tuple[float, float]:
+    """A rare pulse that comes at regular times is no fault, so the spread makes room for it."""
+    centre, spread = centre_and_spread(x[~np.isnan(x)])
+    heights = np.abs(x - centre) / spread
+    far = np.flatnonzero(heights > FARTHEST / 2)
+    waits = np.diff(far[np.diff(far, prepend=-2) > 1])
+    if len(waits) >= 3 and np.mean(waits == np.median(waits)) > 0.7 and np.median(heights[far]) < _TALLEST_PULSE:
+        spread *= 2 * float(np.median(heights[far])) / FARTHEST
+    return centre, spread
 
 
 def _robust_ridge(x: np.ndarray, y: np.ndarray, shrink: float) -> np.ndarray:

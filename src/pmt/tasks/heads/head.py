@@ -96,7 +96,7 @@ class Head:
 
     def suggest(self, features: Rows, n: int) -> np.ndarray:
         """The rows to label next, best first."""
-        return choose(features, n, self.seed, self.ridge_.anchors / self.emphasis_, self._doubt)
+        return choose(features, n, self.seed, self.ridge_.anchors / self.emphasis_, self._doubt, self.usual_distance_)
 
     def to_state(self) -> dict[str, Any]:
         return vars(self) | {"ridge_": vars(self.ridge_), "forest_": vars(self.forest_), "pool": None, "reads": None}

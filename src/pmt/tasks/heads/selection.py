@@ -12,6 +12,7 @@ from pmt.tasks.heads.rows import Rows, distances
 
 _CANDIDATES = 3000  # a larger pool is sampled
 _AXES, _KEENNESS = 40, 3
+_EXPLORING, _STRANGE = 4, 2.0
 MAX_SUGGESTIONS = 10_000
 
 
@@ -21,9 +22,14 @@ def choose(
     seed: int,
     labelled: np.ndarray | None = None,
     doubt: Callable[[np.ndarray], np.ndarray] | None = None,
+    usual: float = np.inf,
 ) -> np.ndarray:
     """Pick `n` rows greedily, best first. Each most narrows the rows' angles to their nearest labelled or
-    picked row, weighted by `doubt`. Rows that are already labelled come last."""
+    picked row, weighted by `doubt`. Rows that are already labelled come last.
+
+    A rare kind would gain little so. Every fourth pick therefore goes to the row farthest from all that are labelled
+    or picked, if that is much more than the `usual` squared distance.
+    """
     require_whole("n", n, 0, min(len(features), MAX_SUGGESTIONS))
     rows = np.sort(np.random.default_rng(seed).permutation(len(features))[: max(_CANDIDATES, n)])
     pool = features[rows]
@@ -32,14 +38,20 @@ def choose(
     weights = torch.ones(len(rows)) if doubt is None else torch.from_numpy(doubt(pool)).float() ** _KEENNESS + 1e-9
     weights /= weights.max()
     nearest, standing = apart.amax(1), torch.zeros(len(rows))
+    unknown = torch.zeros(len(rows), dtype=torch.float64)
     if labelled is not None:
+        unknown = distances(pool, labelled).amin(1)
         nearest = 1 - (own @ direction(labelled).T).amax(1)
-        standing[distances(pool, labelled).amin(1) < 1e-4] = -1e9
+        standing[unknown < 1e-4] = -1e9
 
     gains = weights @ (nearest[:, None] - apart).relu_()
-    chosen = []
-    for _ in range(n):
-        chosen.append(best := int((gains + standing).argmax()))
+    chosen: list[int] = []
+    for pick in range(n):
+        explore = pick % _EXPLORING == _EXPLORING - 1 and unknown.max() > _STRANGE * usual
+        if explore:
+            unknown = torch.minimum(unknown, distances(pool, pool[chosen[-_EXPLORING:]]).amin(1))
+            explore = unknown.max() > _STRANGE * usual
+        chosen.append(best := int(((unknown if explore else gains) + standing).argmax()))
         standing[best] = -torch.inf
         closer = (apart[best] < nearest).nonzero()[:, 0]
         before, after = ((reach[closer, None] - apart[closer]).relu_() for reach in (nearest, apart[best]))

@@ -6,12 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 
+from pmt.data.wandering import leeway, within_leeway
 from pmt.nn import PMT
 from pmt.tasks.recordings.describer import Describer, View, signal_points
 from pmt.tasks.recordings.estimator import fit_describer
 from pmt.tasks.recordings.excerpts import batches, bridged, cut, resampled, spread_out, usable_starts
 from pmt.tasks.recordings.neighbours import nearest_places
-from pmt.tasks.recordings.wandering import leeway, within_leeway
 from pmt.tasks.recordings.wild import tame
 
 _LEARNED, _PLAIN = {"tokens": 0.3, "memory": 0.2}, {"wave": 0.5, "amplitude": 0.1, "level": 0.3}

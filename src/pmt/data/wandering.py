@@ -8,6 +8,31 @@ _STEADY = 0.95  # the rank correlation of a steady trend with time
 _ONWARD = 4
 
 
+def _levels(channel: np.ndarray) -> np.ndarray:
+    """The medians of its parts; none if it is too short."""
+    channel = channel[~np.isnan(channel)]
+    parts = np.array_split(channel, min(_POINTS, len(channel))) if len(channel) >= _FEWEST else []
+    return np.array([np.median(part) for part in parts])
+
+
+def _move(levels: np.ndarray, parts: int) -> float:
+    """How far the level usually moves in one of so many parts of the whole."""
+    lag = len(levels) // parts
+    return float(np.median(np.abs(levels[lag:] - levels[:-lag])))
+
+
+def only_drifts(channel: np.ndarray) -> bool:
+    """Whether a channel creeps all the time, rather than in a few steps, and does little else."""
+    if not len(levels := _levels(channel)):
+        return False
+    seen = channel[~np.isnan(channel)]
+    rest = np.std(
+        seen - np.interp(np.arange(len(seen)), (np.arange(len(levels)) + 0.5) * len(seen) / len(levels), levels)
+    )
+    near, middle, far = (_move(levels, parts) for parts in (64, 16, 4))
+    return bool(far > 1.5 * middle and middle > 1.5 * near and far > 2 * rest)
+
+
 def leeway(values: np.ndarray) -> np.ndarray:
     """(4, channels): how far down a channel may go, its lowest and highest level so far, and how far up it may go.
 
@@ -15,12 +40,7 @@ def leeway(values: np.ndarray) -> np.ndarray:
     """
     bounds = np.zeros((4, len(values)))
     for bound, channel in zip(bounds.T, values, strict=True):
-        channel = channel[~np.isnan(channel)]
-        if len(channel) < _FEWEST:
-            continue
-        levels = np.array([np.median(part) for part in np.array_split(channel, min(_POINTS, len(channel)))])
-        near, far = (np.median(np.abs(levels[lag:] - levels[:-lag])) for lag in (len(levels) // 64, len(levels) // 4))
-        if far > _WANDERS * near:
+        if len(levels := _levels(channel)) and _move(levels, 4) > _WANDERS * _move(levels, 64):
             low, high = np.quantile(levels, [0.02, 0.98])
             trend = np.corrcoef(levels.argsort(kind="stable").argsort(), np.arange(len(levels)))[0, 1]
             down, up = ((high - low) * (_ONWARD if side * trend > _STEADY else 1) for side in (-1, 1))
