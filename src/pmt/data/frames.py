@@ -18,9 +18,10 @@ _KEYS = ("id", "key", "group", "label", "outcome")
 def holds_times(column: pd.Series) -> bool:
     """Dates, or durations or numbers that rise. `T` may be a temperature, so it must rise evenly."""
     kind, name = column.dtype.kind, str(column.name)
-    if kind == "M" or not (kind == "m" or (kind in "iuf" and role_of(name) in ("time", "date"))):
-        return kind == "M"
-    if len(column) < 3 or not column.is_monotonic_increasing:
+    if kind == "M":
+        return True
+    may_be = kind == "m" or (kind in "iuf" and role_of(name) in ("time", "date"))
+    if not may_be or len(column) < 3 or not column.is_monotonic_increasing:
         return False
     steps = column.diff()[1:]
     return name != "T" or bool(steps.median() > 0 and np.isclose(steps, steps.median(), rtol=0.01).mean() > 0.9)

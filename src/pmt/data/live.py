@@ -103,9 +103,8 @@ class LiveReader:
         spare = [name for name in others if role_of(name) in ("index", "counter", "id", "label")]
         found = stated or [name for name in self.names if name not in (*timed, *self.time, *spare)]
         self.channels = [found[at] for at in match_channels(SOURCE, found, self.wanted)]
-        keys = [
-            name for name in others if (plain(name) == "id" or role_of(name) == "group") and name not in self.channels
-        ]
+        unread = [name for name in others if name not in self.channels]
+        keys = [name for name in unread if plain(name) == "id" or role_of(name) == "group"]
         self.recent = {name: [] for name in keys if not (stated or self.clock)}  # a clock would show them itself
 
     def _table(self, rows: dict[int, str]) -> Table:

@@ -26,9 +26,8 @@ def only_drifts(channel: np.ndarray) -> bool:
     if not len(levels := _levels(channel)):
         return False
     seen = channel[~np.isnan(channel)]
-    rest = np.std(
-        seen - np.interp(np.arange(len(seen)), (np.arange(len(levels)) + 0.5) * len(seen) / len(levels), levels)
-    )
+    middles = (np.arange(len(levels)) + 0.5) * len(seen) / len(levels)
+    rest = np.std(seen - np.interp(np.arange(len(seen)), middles, levels))
     near, middle, far = (_move(levels, parts) for parts in (64, 16, 4))
     return bool(far > 1.5 * middle and middle > 1.5 * near and far > 2 * rest)
 

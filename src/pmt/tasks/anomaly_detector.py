@@ -14,8 +14,8 @@ from pmt.errors import InputError, require, require_whole
 from pmt.tasks.base import parameters
 from pmt.tasks.recordings.clock import span_table
 from pmt.tasks.recordings.estimator import MIN_SCALE, ExcerptEstimator, require_values
-from pmt.tasks.recordings.excerpts import usable_starts
-from pmt.tasks.recordings.watch import PLACES, Watch, choose_scale, seen
+from pmt.tasks.recordings.excerpts import observed, usable_starts
+from pmt.tasks.recordings.watch import PLACES, Watch, choose_scale
 from pmt.tasks.streams.scoring import AnomalyStream
 
 _MOST_ALONE = 32  # more channels are watched in as many groups
@@ -46,7 +46,7 @@ class PMTAnomalyDetector(ExcerptEstimator):
         # Together, the channels show a broken relation. But a fault in one is lost in the noise of the others.
         self.watches_ = [Watch.fit(encoder.network_, values, 0, len(values), scale)]
         edges = np.linspace(0, len(values), min(len(values), _MOST_ALONE) + 1).astype(int).tolist()
-        groups = [rows for rows in pairwise(edges) if len(values) > 1 and seen(values[slice(*rows)]) >= least]
+        groups = [rows for rows in pairwise(edges) if len(values) > 1 and observed(values[slice(*rows)]) >= least]
         self.watches_ += [Watch.fit(None, values, first, end, given) for first, end in groups]
         self.threshold_ = self.watches_[0].threshold if self.threshold is None else float(self.threshold)
         low, high = np.fmin.reduce(values, 1), np.fmax.reduce(values, 1)

@@ -9,6 +9,11 @@ LOBES = 4  # samples on each side that `delayed` reads
 _BATCH_SAMPLES = 1 << 16
 
 
+def observed(values: np.ndarray) -> int:
+    """The samples of (channels, time) that have a value in any channel."""
+    return values.shape[1] - int(np.isnan(values).all(0).sum())
+
+
 def grid(length: int, size: int, step: int) -> np.ndarray:
     """The starts of excerpts `step` apart, and of one that ends with the series."""
     starts = np.arange(0, length - size + 1, step)

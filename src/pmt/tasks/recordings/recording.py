@@ -11,6 +11,7 @@ from pmt.data.conforming import match_channels
 from pmt.data.dataset import Dataset, numbered
 from pmt.errors import InputError
 from pmt.tasks.recordings.clock import pace, require_pace, with_clock
+from pmt.tasks.recordings.excerpts import observed
 
 _SHAPES = "expected (time,), (channels, time), or a pandas object with time down the rows"
 
@@ -26,8 +27,7 @@ class Recording:
 
     @property
     def observed(self) -> int:
-        """The samples that have a value in any channel."""
-        return len(self) - int(np.isnan(self.values).all(0).sum())
+        return observed(self.values)
 
     @property
     def channels(self) -> list[str]:

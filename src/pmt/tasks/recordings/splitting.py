@@ -9,9 +9,9 @@ from pmt.nn import PMT
 from pmt.tasks.recordings.changes import PASS, PER_BLOCK, Blocks, find_changes, name_regimes
 from pmt.tasks.recordings.describer import View
 from pmt.tasks.recordings.estimator import MIN_SCALE, fit_describer
-from pmt.tasks.recordings.excerpts import LOBES, batches, delayed, usable_starts
+from pmt.tasks.recordings.excerpts import LOBES, batches, delayed, observed, usable_starts
 from pmt.tasks.recordings.scale import LONGEST, decorrelation_time, is_smooth
-from pmt.tasks.recordings.steps import level_of, level_steps, separation
+from pmt.tasks.recordings.steps import level_of, level_steps, separation, shortest_segment
 from pmt.tasks.recordings.wild import tame
 
 _LEARNED = View({"tokens": 1, "memory": 0.5}, 32, 0.5)
@@ -26,7 +26,7 @@ _UNSEEN = 2  # and for one that none shows: rhythms that drift apart look a litt
 class Change(NamedTuple):
     evidence: float
     at: int
-    scale: int  # samples to which it is placed
+    scale: int  # another change within three of these is the same one
 
 
 class Screened(NamedTuple):
@@ -36,7 +36,7 @@ class Screened(NamedTuple):
 
 
 def choose_scale(values: np.ndarray) -> int:
-    seen = int((~np.isnan(values).all(0)).sum())
+    seen = observed(values)
     return min(max(12, min(2 * decorrelation_time(values), seen // 50, LONGEST)), seen // 8)
 
 
@@ -58,7 +58,7 @@ class Splitter:
             alone += [change for change in self._alone(values, scale) if change.evidence > _UNSEEN * self.threshold]
         if heard.sum() == 1 or not told.any():
             steps = (step for row in np.flatnonzero(heard) for step in level_steps(values[row], self.threshold).items())
-            alone += [Change(evidence, at, values.shape[1] // 300) for at, evidence in steps]
+            alone += [Change(evidence, at, shortest_segment(values.shape[1]) // 3) for at, evidence in steps]
         threshold = self.threshold * (_UNSEEN if found and not told.any() else 1)
         return Screened(values if heard.all() else np.where(heard[:, None], values, np.nan), alone, threshold)
 

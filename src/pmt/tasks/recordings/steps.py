@@ -12,6 +12,10 @@ _SURE = 10.0  # spreads
 Level = tuple[float, float]
 
 
+def shortest_segment(samples: int) -> int:
+    return _SHORTEST * samples // _POINTS
+
+
 def level_steps(channel: np.ndarray, threshold: float) -> dict[int, float]:
     """The first sample after each step, and its evidence: the `separation` of the levels on either side."""
     places = np.flatnonzero(~np.isnan(channel))

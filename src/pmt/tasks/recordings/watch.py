@@ -7,7 +7,7 @@ import numpy as np
 
 from pmt.nn import PMT
 from pmt.tasks.recordings.estimator import MIN_SCALE
-from pmt.tasks.recordings.excerpts import spread_out, usable_starts
+from pmt.tasks.recordings.excerpts import observed, spread_out, usable_starts
 from pmt.tasks.recordings.reference import Reference
 from pmt.tasks.recordings.scale import LONGEST, period
 from pmt.tasks.recordings.wild import tame
@@ -19,13 +19,9 @@ _STRICTER, _STRICTEST = 2.0, 4.0  # times that threshold, for one of several cha
 _RARE = 2.5  # times the first percentile of its scores, between those
 
 
-def seen(values: np.ndarray) -> int:
-    return int((~np.isnan(values).all(0)).sum())
-
-
 def choose_scale(values: np.ndarray) -> int:
     repeat = period(values) or 64
-    return min(repeat * -(-32 // repeat), LONGEST, seen(values) // PLACES)
+    return min(repeat * -(-32 // repeat), LONGEST, observed(values) // PLACES)
 
 
 @dataclass(frozen=True)
@@ -41,7 +37,7 @@ class Watch:
     def fit(cls, network: PMT | None, history: np.ndarray, first: int, end: int, scale: int | None) -> Self:
         values = history[first:end]
         scale = scale or choose_scale(values)
-        sizes = sorted({int(np.clip(share * scale, MIN_SCALE, seen(values) // PLACES)) for share in _SIZES})
+        sizes = sorted({int(np.clip(share * scale, MIN_SCALE, observed(values) // PLACES)) for share in _SIZES})
         self = cls(first, end, [Reference.fit(network, values, size) for size in sizes])
 
         # Pieces of the history are each compared only with the rest of it.
