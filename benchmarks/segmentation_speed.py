@@ -42,7 +42,7 @@ def beside_peer(name, pipe):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--lengths", type=int, nargs="*", default=[100_000, 1_000_000])
-    parser.add_argument("--methods", nargs="*", default=list(METHODS))
+    parser.add_argument("--methods", nargs="*", default=["pmt", "untrained", "clasp"])
     parser.add_argument("--limit", type=float, default=60, help="seconds after which a method is stopped")
     given, context = parser.parse_args(), multiprocessing.get_context("spawn")
     for name in given.methods:
