@@ -1,4 +1,4 @@
-"""Small calls on a CPU, recorded once and replayed by ONNX Runtime, in a quarter of the time.
+"""Small calls on a CPU, recorded once and replayed by ONNX Runtime, in a fraction of the time.
 
 PyTorch's tracing exporter is deprecated, but it takes under a second where the new one takes ten. A call that it cannot
 record, or records wrongly, runs as it is.
