@@ -44,7 +44,7 @@ def test_a_fill_value_in_the_history_hides_no_fault():
     history.iloc[1000:1005, 0] = -9999
     alarms = pmt.PMTAnomalyDetector(**QUICK).fit(history).predict(faulty())
     assert alarms[[400, 940, 1520]].tolist() == [-1] * 3
-    assert (alarms[1120:1380] == 1).all()
+    assert (alarms[1110:1400] == 1).all()
 
 
 def test_a_gap_in_a_noisy_channel_raises_no_alarm():

@@ -16,11 +16,12 @@ from pmt.cli.running import encoder_of, estimator_settings, load_model, read_dat
 from pmt.data.dataset import Dataset
 from pmt.data.describing import summary
 from pmt.data.labels import labels_as_text
+from pmt.data.listing import REPORT
 from pmt.errors import InputError
 
 SUGGESTIONS = 20
 POOL = 4000  # most series to cross-validate on, and most to choose suggestions among
-FILES = ("predictions.csv", "label_next.csv", "report.html", "model", "windows.csv")
+FILES = ("predictions.csv", "label_next.csv", REPORT, "model", "windows.csv")
 
 
 def run(
@@ -79,12 +80,12 @@ def run(
         write_table(to_label, scratch / "label_next.csv")
         if data.windows:
             write_table(cases, scratch / "windows.csv")
-        page.save(scratch / "report.html")
+        page.save(scratch / REPORT)
 
     files = {
         "predictions": "predictions.csv",
         "label_next": "label_next.csv",
-        "report": "report.html",
+        "report": REPORT,
         "model": "model",
     }
     paths = {key: out / file for key, file in files.items()}

@@ -42,8 +42,10 @@ def fit(
         dataset = read_data(data, reading, earlier)
         labelling.check_series(dataset)
         labels = labelling.training_labels(dataset, None, training.seed)
-        supervised = "regress" if labelling.are_quantities(dataset, labels, whole=True) else "classify"
-        task = task or ("encode" if pd.isna(labels).all() else supervised)  # type: ignore[assignment]
+        if task is None and pd.isna(labels).all():
+            task = "encode"
+        elif task is None:
+            task = "regress" if labelling.are_quantities(dataset, labels, whole=True) else "classify"
         if task != "classify" and label_fraction is not None:
             raise InputError(f"--label-fraction draws from each class, but the task is {task!r}. Leave it out.")
         if task == "encode" and earlier:

@@ -11,10 +11,11 @@ from pmt.cli.options import Reading, Training
 from pmt.cli.output import claim, say, show, staged, write_table
 from pmt.cli.running import estimator_settings
 from pmt.data.cells import quoted
+from pmt.data.listing import REPORT
 from pmt.data.reading import read_frames
 from pmt.errors import InputError
 
-FILES = ("forecast.csv", "report.html", "model")
+FILES = ("forecast.csv", REPORT, "model")
 QUANTILES = {"forecast": 0.5, "low_80": 0.1, "high_80": 0.9, "low_95": 0.025, "high_95": 0.975}
 
 
@@ -65,7 +66,7 @@ def run(
 
     with staged(out) as scratch:
         write_table(table, scratch / "forecast.csv")
-        forecast_page(path.name, histories, table, model.pmt_weight_).save(scratch / "report.html")
+        forecast_page(path.name, histories, table, model.pmt_weight_).save(scratch / REPORT)
     paths = dict(zip(("forecast", "report", "model"), (out / name for name in FILES), strict=True))
     facts = {
         "Answered": f"{horizon:,} rows of {quoted(targets, 4)}" + (f", for {len(frames):,} series" if many else "")

@@ -116,10 +116,12 @@ def _find_keys(table: Table, roles: Roles, spare: list[str]) -> None:
         roles.ids, roles.variable = [roles.variable], None  # `sensor` names series here, and not channels
     elif roles.time and spare and table.frame[keys].duplicated().mean() > 0.25:
         settling = [name for name in spare if not table.repeats([*keys, name])]
-        role = role_of(settling[0]) if len(settling) == 1 else "group"
+        if len(settling) != 1:
+            return
+        role = role_of(settling[0])
         if role != "group" and (role == "variable" or roles.ids) and not roles.variable:
             roles.variable = settling[0]
-        elif len(settling) == 1 and table.frame[settling[0]].nunique() <= len(table.frame) / 2:
+        elif table.frame[settling[0]].nunique() <= len(table.frame) / 2:
             roles.ids = [*roles.ids, *settling]
     elif not (roles.time or roles.ids) and spare and spare[0] in table.names[:2] and len(table.frame) > 1:
         roles.ids = [] if table.repeats([spare[0], roles.variable]) else spare[:1]

@@ -37,7 +37,7 @@ class LiveClock:
         moves = np.diff(clock, prepend=clock[0] - step if self.last_tick is None else self.last_tick) / step
         seen = (self.first_moves + moves[self.last_tick is None :].tolist())[:_RATE_ROWS]
         if len(seen) == _RATE_ROWS and (usual := np.median(seen)) > 0:
-            jitter = np.quantile(np.abs(seen - usual), 0.5)
+            jitter = np.median(np.abs(seen - usual))
             if abs(usual - 1) > 0.1 + 2 * jitter:
                 raise WrongRate(
                     f"The rows of {table.source} are {usual:.3g} times as far apart as the model's, which has "

@@ -60,5 +60,5 @@ def follows_the_week(tracks: list[np.ndarray], day: int) -> bool:
     for x in tracks if day > 1 else ():
         week = 7 * day
         both = np.abs([x[:, week:] - x[:, : max(0, x.shape[1] - week)], x[:, week:] - x[:, week - day : -day]])
-        errors += np.nansum(np.where(np.isnan(both).any(0), 0, both), (1, 2))
+        errors += both[:, ~np.isnan(both).any(0)].sum(1)
     return bool(errors[0] < 0.5 * errors[1])

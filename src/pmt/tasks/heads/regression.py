@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from pmt.tasks.heads.head import Head
+from pmt.tasks.heads.head import MAX_ANCHORS, Head
 from pmt.tasks.heads.rows import Rows, map_blocks
 
 _SKEWED = 1.0
@@ -18,6 +18,8 @@ class RegressorHead(Head):
         """`y` is (cases,) or (cases, targets). Wild targets are tamed if nothing explains them and they do harm."""
         self.shape_ = list(y.shape[1:])
         y, groups = y.reshape(len(y), -1).astype(np.float64), np.arange(len(y)) if groups is None else groups
+        if len(y) <= MAX_ANCHORS:  # then each trial reads all rows at once, so they are encoded only once
+            features = features[np.arange(len(y))]
         best, tamed = self._best_scale(features, y, groups), np.apply_along_axis(_tamed, 0, y)
         if (wild := tamed != y).any():
             other, usual = self._best_scale(features, tamed, groups), ~wild[best.rows] & wild.any(0)

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from pmt.data.wandering import leeway, within_leeway
+from pmt.data.wandering import within_leeway
 from pmt.nn import PMT
 from pmt.tasks.recordings.describer import Describer, View, signal_points
 from pmt.tasks.recordings.estimator import fit_describer
@@ -29,7 +29,7 @@ class Reference:
         self.describer = Describer(network, state["describer"])
 
     @classmethod
-    def fit(cls, network: PMT | None, values: np.ndarray, size: int) -> Self:
+    def fit(cls, network: PMT | None, values: np.ndarray, size: int, leeway: np.ndarray) -> Self:
         starts = usable_starts(values, size, 1 + values.shape[1] // (1 << 20))
         views = [View(_PLAIN, 34)] if network is None else [View(_LEARNED, 48), View(_PLAIN, 48)]
         kept = spread_out(starts, min(_KEPT // 2 * len(views), 32 * (len(starts) // size + 1)))
@@ -38,8 +38,7 @@ class Reference:
             covered[start : start + size] = True
         describer = fit_describer(network, values, kept[tame(values, kept, size)], size, views)
         stored = {"values": values[:, covered], "stored": np.flatnonzero(covered).searchsorted(kept)}
-        self = cls(network, {"size": size, "describer": describer.state, "starts": kept} | stored)
-        self.state["leeway"] = leeway(values)
+        self = cls(network, {"size": size, "describer": describer.state, "starts": kept, "leeway": leeway} | stored)
         self.state["vectors"] = np.concatenate([self._described(x) for _, x in batches(values, kept, size)])
         probes = spread_out(starts[tame(values, starts, size)], 1024)
         usual, unit = _usual_and_unit(self._distances(values, probes, own=True))

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from pmt.data.wandering import leeway
 from pmt.nn import PMT
 from pmt.tasks.recordings.estimator import MIN_SCALE
 from pmt.tasks.recordings.excerpts import observed, spread_out, usable_starts
@@ -38,7 +39,8 @@ class Watch:
         values = history[first:end]
         scale = scale or choose_scale(values)
         sizes = sorted({int(np.clip(share * scale, MIN_SCALE, observed(values) // PLACES)) for share in _SIZES})
-        self = cls(first, end, [Reference.fit(network, values, size) for size in sizes])
+        bounds = leeway(values)
+        self = cls(first, end, [Reference.fit(network, values, size, bounds) for size in sizes])
 
         # Pieces of the history are each compared only with the rest of it.
         size, reach = min(8 * sizes[-1], values.shape[1]), sizes[-1]
