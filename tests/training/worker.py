@@ -45,9 +45,16 @@ def fit_and_die_once(log, arguments):
     return main(arguments)
 
 
+def gloo_threads():
+    """By Linux's list of threads; none elsewhere."""
+    names = (path.read_text() for path in Path("/proc/self/task").glob("*/comm"))
+    return [name for name in names if "gloo" in name]
+
+
 if __name__ == "__main__":
     if sys.argv[1] == "gradients":
         with shared_job() as ranks:
             torch.save(gradients(), Path(sys.argv[2], f"{ranks.rank}.pt"))
     else:
-        sys.exit(fit_and_die_once(Path(sys.argv[1]), sys.argv[2:]))
+        assert not fit_and_die_once(Path(sys.argv[1]), sys.argv[2:])
+    assert not gloo_threads(), "threads that outlive the job can abort the process as it exits"

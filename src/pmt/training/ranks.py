@@ -1,5 +1,7 @@
 """Several processes, started by torchrun, that share one job."""
 
+import gc
+import importlib
 import os
 import time
 import uuid
@@ -78,6 +80,9 @@ def shared_job() -> Iterator[Ranks]:
     if not (dist.is_available() and dist.is_torchelastic_launched()):
         yield _ALONE
         return
+    # Gloo's threads stop only when nothing refers to the group, and can abort a process that exits while they run.
+    # PyTorch would load this module later, and its default arguments would then hold the group for good.
+    importlib.import_module("torch.distributed.nn.functional")
     backend = "cpu:gloo,cuda:nccl" if torch.cuda.is_available() and dist.is_nccl_available() else "gloo"
     store, rank, count = next(dist.rendezvous("env://", timeout=_PATIENCE))
     store = dist.PrefixStore(_attempt(store, rank, count), store)
@@ -91,6 +96,7 @@ def shared_job() -> Iterator[Ranks]:
         yield current_ranks()
     finally:
         _current.reset(token)
+        gc.collect()  # a finished trainer still refers to the group
         dist.destroy_process_group()
 
 
