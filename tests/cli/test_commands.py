@@ -66,6 +66,21 @@ def test_filled_in_suggestions_are_added_and_the_encoder_is_reused(pmt_command, 
     assert pmt.load(result["model"]).history_ == pmt.load(finished.run / "model").history_
 
 
+def test_force_keeps_labels_that_were_filled_in(pmt_command, finished):
+    Path("run").mkdir()
+    table_of(finished.run / "label_next.csv").assign(label="Küche").to_csv("run/label_next.csv", encoding="cp1252")
+    assert "has labels filled in" in pmt_command("classify", finished.data, "--out", "run", "--force", code=2).err
+
+
+@pytest.mark.parametrize(("shift", "options"), [(0, []), (4, []), (4, ["--label-fraction", 0.5])])
+def test_copies_and_overlapping_windows_do_not_flatter_the_accuracy(pmt_command, shift, options):
+    noise = np.random.default_rng(0).normal(size=(24, 80))
+    X = np.concatenate([noise[:, at * shift :][:, :64] for at in range(4)])
+    np.savez("a.npz", X=X, y=np.arange(96) % 2)
+    result = json.loads(pmt_command("classify", "a.npz", "--json", *options, *UNTRAINED).out)
+    assert result["interval"][0] < 0.5 and "overlapping series kept on one side" in result["method"]
+
+
 def test_predict_matches_channels_by_name(pmt_command, finished):
     finished.table[["axial", "time_s", "id", "radial"]].to_csv("new.csv", index=False, sep=";", decimal=",")
     found = table_of(io.StringIO(pmt_command("predict", finished.run / "model", "new.csv").out))

@@ -6,7 +6,8 @@ import pytest
 
 import pmt
 from pmt.data.labels import quantities
-from tests.data.samples import read_text, written
+from pmt.data.overlaps import chains
+from tests.data.samples import CLEAN, read_text, written
 
 
 def sessions():
@@ -87,3 +88,58 @@ def test_a_drift_is_left_out_until_the_classes_have_taken_turns(turns, kept):
     table = pd.DataFrame(columns | {"battery": np.linspace(4.2, 3.6, 4800).round(2), "label": labels})
     assert pmt.read(table).channels == kept
     assert pmt.read(table[["battery", "label"]]).channels == ["battery"]
+
+
+def test_letter_case_splits_no_class_and_no_subject_but_for_short_codes(tmp_path):
+    text = "id,subject,x,label\n" + "".join(
+        f"{at},{subject},{at},{label}\n" * 2
+        for at, (subject, label) in enumerate([("S1", "Idle"), ("s1", "idle"), ("S2", "A"), ("S2", "a"), ("S2", "")])
+    )
+    data = read_text(tmp_path, text, labels=written(tmp_path, "id,label\n4,IDLE\n", "more.csv"))
+    assert data.y.tolist() == ["Idle", "Idle", "A", "a", "Idle"]
+    assert data.groups["subject"].tolist() == ["S1", "S1", "S2", "S2", "S2"]
+    assert "'A' and 'a' are separate classes" in " ".join(data.notes)
+
+
+@pytest.mark.parametrize(("column", "options"), [("Subject", {}), ("cow_id", {}), ("cow", {"group": "cow"})])
+def test_subjects_may_stand_in_the_label_file(tmp_path, column, options):
+    labels = written(tmp_path, f"id,{column},label\n007,Ann,Küche\n10,Ann,\nNA,Bo,-1\nother,Cy,\n", "labels.csv")
+    assert read_text(tmp_path, CLEAN, labels=labels, **options).groups["subject"].tolist() == ["Ann", "Ann", "Bo"]
+
+
+def test_an_id_that_series_share_groups_them():
+    table = sessions().rename(columns={"patient": "bearing_id", "session": "trial"})
+    data = pmt.read(table[["trial", "bearing_id", "time", "x", "label"]])
+    assert {level: keys.tolist() for level, keys in data.groups.items()} == {"bearing_id": ["P0", "P1", "P2", "P3"] * 2}
+
+
+def test_a_models_answers_are_no_labels_unless_they_were_corrected(tmp_path):
+    rows = ["a,on,0.2,given,0.2,0.8", "b,on,0.9,model,0.9,0.1", "c,off,0.9,model,0.9,0.1", "d,new,0.9,model,0.9,0.1"]
+    labels = written(tmp_path, "\n".join(["id,label,confidence,source,p_on,p_off", *rows]), "predictions.csv")
+    data = read_text(tmp_path, "id,x\n" + "a,1\nb,2\nc,3\nd,4\n" * 2, labels=labels)
+    assert data.y.tolist() == ["on", None, "off", "new"]
+
+
+@pytest.mark.parametrize("spelling", ["%Y-%m-%d %H:%M:%S.%f", "%d.%m.%Y %H:%M", "%M:%S.0", "%H:%M:%S"])
+def test_stretches_stay_in_place_when_a_spreadsheet_shortens_their_times(tmp_path, spelling):
+    table = pd.DataFrame({"time": pd.date_range("2024-05-21 08:00:07", periods=4000, freq="s"), "x": np.arange(4000)})
+    places = pd.DataFrame({"start_sample": [100, 3700], "end_sample": [164, 3764], "label": ["on", "off"]})
+    times = {edge: table.time[places[f"{edge}_sample"]].dt.strftime(spelling).to_numpy() for edge in ("start", "end")}
+    stretches = pmt.read(table, labels=places.assign(**times)).windows.source.stretches
+    assert stretches[["start", "end"]].to_numpy().tolist() == [[100, 164], [3700, 3764]]
+
+
+def test_a_time_that_was_changed_counts_for_more_than_its_sample_number():
+    table = pd.DataFrame({"time": pd.date_range("2024-05-21", periods=900, freq="min"), "x": np.arange(900)})
+    row = {"start": "2024-05-21 02:00", "end": "2024-05-21 04:00", "label": "on", "start_sample": 60, "end_sample": 240}
+    stretches = pmt.read(table, labels=pd.DataFrame([row])).windows.source.stretches
+    assert stretches[["start", "end"]].to_numpy().tolist() == [[120, 240]]
+
+
+def test_copies_and_overlapping_windows_of_one_label_form_chains():
+    long, other = np.random.default_rng(0).normal(size=(2, 2, 300)).round(2)
+    flat = np.ones((2, 64))
+    padded = np.pad(long[:, 30:90], [(0, 0), (0, 4)], constant_values=np.nan)
+    X = [long[:, 60:124], other[:, :64], long[:, :64], flat, padded, long[:, 200:264], flat, long[:, 220:284], 2 * flat]
+    found = chains(X, np.arange(9), np.array(list("aaaaaaaba")))
+    assert pd.factorize(found)[0].tolist() == [0, 1, 0, 2, 0, 3, 2, 4, 5]

@@ -185,7 +185,8 @@ def test_an_ambiguous_file_is_refused_with_the_option_that_settles_it(tmp_path, 
         ("id,x,x\na,1,2\n", "two columns named 'x'"),
         (CLEAN.replace("Küche\n", "Küche,oben\n", 1), "row 2 has more than the 5 fields"),
         (CLEAN + ",2024-02-02 13:00:03,1,2,", "row 11: column 'id' is empty"),
-        (CLEAN + "Total,,1,2,", "row 11: the time in 'time' is empty"),
+        (CLEAN + "Total,,1,2,", "row 11 looks like a row of totals"),
+        ("note,x\n,1\n,2\nTotal:,3\n", "row 4 looks like a row of totals"),
         ("id,0,1,2\na,1,2,3\nTotal,1,2,3\n", "row 3 looks like a row of totals"),
         ("id,0,1,2\na,1,2,3\nb,,,\nc,4,5,6\n", "'b' of data.csv has no values"),
     ],
@@ -219,6 +220,31 @@ def test_a_workbook_with_two_tables_needs_a_sheet(tmp_path):
     with pytest.raises(InputError, match=r"'Old', 'New'.*--sheet"):
         pmt.read(tmp_path / "a.xlsx")
     assert_is_clean(pmt.read(tmp_path / "a.xlsx", sheet="new"))
+
+
+def test_a_workbook_may_hold_settings_and_labels_beside_data_typed_as_text(tmp_path):
+    table = pd.DataFrame({"id": np.repeat(["a", "b"], 30), "x": np.arange(60).astype(str)})
+    with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
+        pd.DataFrame({"code": [1, 2], "meaning": ["on", "off"]}).to_excel(book, sheet_name="Legend", index=False)
+        table.to_excel(book, sheet_name="Log", index=False)
+        pd.DataFrame({"id": ["a", "b"], "label": ["on", "off"]}).to_excel(book, sheet_name="Notes", index=False)
+    data = pmt.read(tmp_path / "a.xlsx", labels=tmp_path / "a.xlsx")
+    assert (data.X.ravel().tolist(), data.y.tolist()) == (list(range(60)), ["on", "off"])
+    assert "'Log' is read" in data.notes[0] and "'Notes' is read" in data.notes[1]
+
+
+@pytest.mark.parametrize(
+    ("header", "channels"),
+    [
+        ("time,Acc,,Heat\n,x,y,°C", ["Acc x", "Acc y", "Heat"]),
+        ("time,Acc,,\n,x,y,z", ["Acc x", "Acc y", "Acc z"]),
+        (",Acc,,Gyro\ntime,x,y,x", ["Acc x", "Acc y", "Gyro"]),
+        (",Acc,,\ntime,x,y,z", ["x", "y", "z"]),
+    ],
+)
+def test_a_name_merged_over_several_columns_names_each(tmp_path, header, channels):
+    data = read_text(tmp_path, header + "".join(f"\n{at},1.5,2.5,3.5" for at in range(40)))
+    assert (data.channels, data.windows.source.X[0][:, 0].tolist()) == (channels, [1.5, 2.5, 3.5])
 
 
 def test_input_past_a_limit_is_refused():

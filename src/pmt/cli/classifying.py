@@ -1,6 +1,7 @@
 """The work of `pmt classify`: from a file to predictions, an accuracy estimate, a model and a report."""
 
 import shlex
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -13,10 +14,14 @@ from pmt.cli import labelling
 from pmt.cli.options import Reading, Training
 from pmt.cli.output import claim, say, show, staged, write_table
 from pmt.cli.running import encoder_of, estimator_settings, load_model, read_data
+from pmt.data.cells import is_filled
 from pmt.data.dataset import Dataset
 from pmt.data.describing import summary
+from pmt.data.formats import read_file
 from pmt.data.labels import labels_as_text
 from pmt.data.listing import REPORT
+from pmt.data.options import ReadOptions
+from pmt.data.table import Table
 from pmt.errors import InputError
 
 SUGGESTIONS = 20
@@ -28,6 +33,7 @@ def run(
     path: Path, reading: Reading, training: Training, out: Path, fraction: float | None, force: bool, as_json: bool
 ) -> None:
     claim([out / name for name in FILES], force, [path, training.encoder, *(reading.labels or [])])
+    _keep_typed_labels(out / "label_next.csv")
     earlier = training.encoder and load_model(training.encoder, training.device)
     data = read_data(path, reading, earlier)
     given = labelling.training_labels(data, fraction, training.seed)
@@ -38,7 +44,8 @@ def run(
     tell = (lambda *lines: None) if training.quiet else say
     tell(f"Read {len(data):,} {'windows' if data.windows else 'series'}; fitting on {len(labelled):,} labels.")
 
-    from pmt.cli.surveying import survey  # slow to import, so after the checks
+    from pmt.cli.estimating import estimate_accuracy  # slow to import, so after the checks
+    from pmt.cli.surveying import survey
     from pmt.report.classification import classification_page
 
     with estimator_settings(training, out, force) as settings:
@@ -52,7 +59,7 @@ def run(
     seen = survey(model, data, np.append(checked, pool), training.seed)
     known, unknown = np.split(seen.features, [len(checked)])
     predicted = model.classes_[seen.probabilities.argmax(1)]
-    estimate, name = _estimate(model, data, given, predicted, checked, known, training.seed)
+    estimate, name = estimate_accuracy(model, data, given, predicted, checked, known, training.seed)
     cases = labelling.case_table(data, model.classes_, seen.probabilities, seen.novel, given)
     answers = cases
     if data.windows:
@@ -77,7 +84,7 @@ def run(
     )
     with staged(out) as scratch:
         write_table(answers, scratch / "predictions.csv")
-        write_table(to_label, scratch / "label_next.csv")
+        write_table(_with_samples(to_label, data), scratch / "label_next.csv")
         if data.windows:
             write_table(cases, scratch / "windows.csv")
         page.save(scratch / REPORT)
@@ -99,6 +106,22 @@ def run(
     facts |= {key.replace("_", " ").capitalize(): str(file) for key, file in paths.items()}
     figures = estimate.summary() if estimate else {"accuracy": None}
     show(facts, figures | {"labels_used": len(labelled), **paths, "data": summary(data)}, as_json)
+
+
+def _keep_typed_labels(path: Path) -> None:
+    """A run can make all else again, so --force stops only here."""
+    table = None
+    with suppress(InputError):  # there is none, or it has no rows
+        table = read_file(path, ReadOptions(encoding="latin-1"), of_labels=True)  # any bytes will do
+    if isinstance(table, Table) and "label" in table.names and is_filled(table.frame["label"]):
+        raise InputError(f"{path} has labels filled in, which --force keeps. Move it, or choose another --out.")
+
+
+def _with_samples(to_label: pd.DataFrame, data: Dataset) -> pd.DataFrame:
+    """A spreadsheet saves dates without their seconds, so the windows' places go with them."""
+    if not (data.windows and data.timeline and data.timeline.dated):
+        return to_label
+    return to_label.assign(start_sample=data.windows.start[to_label.index], end_sample=data.windows.end[to_label.index])
 
 
 def _unlabelled(data: Dataset, given: np.ndarray) -> np.ndarray:
@@ -126,38 +149,6 @@ def _suggestions(model: Any, data: Dataset, pool: np.ndarray, features: np.ndarr
         ):
             chosen.append(int(case))
     return chosen[:SUGGESTIONS]
-
-
-def _estimate(
-    model: Any,
-    data: Dataset,
-    given: np.ndarray,
-    predicted: np.ndarray,
-    checked: np.ndarray,
-    features: np.ndarray,
-    seed: int,
-) -> tuple[Any, str]:
-    """The estimate and its name: on the test part, else on labels left undrawn, else by cross-validation.
-
-    That runs on the labelled cases `checked`, whose `features` are at hand.
-    """
-    from pmt.tasks.estimate import cross_validate, score
-
-    truth, used = labels_as_text(data), pd.notna(given)
-    test = data.labelled & ~labelling.in_training(data)
-    if test.any():
-        groups = next(iter(_levels(data, test).values()), None)
-        method = f"the file's test part, {test.sum():,} series"
-        return score(truth[test], predicted[test], method, groups), "Test accuracy"
-    hidden = data.labelled & ~used
-    if hidden.any() and not _levels(data, data.labelled):
-        return score(truth[hidden], predicted[hidden], f"the {hidden.sum():,} labels not drawn"), "Held-out accuracy"
-    return cross_validate(model.new_head, features, given[checked], _levels(data, checked), seed), "Estimated accuracy"
-
-
-def _levels(data: Dataset, cases: np.ndarray) -> dict[str, np.ndarray]:
-    """The cases' groups, at the levels that tell any series apart."""
-    return {level: keys[cases] for level, keys in data.groups.items() if level == "stretch" or (keys != keys[0]).any()}
 
 
 def _next_command(path: Path, reading: Reading, out: Path) -> str:

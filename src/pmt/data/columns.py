@@ -25,6 +25,7 @@ def assign_roles(table: Table, continuous: bool = False) -> Roles:
     free = [name for name in table.names if name not in taken]
     numeric = {name for name in free if cells.holds_numbers(frame[name]) and not looks_dated(frame[name])}
     text = [name for name in free if name not in numeric and cells.is_filled(frame[name])]
+    _refuse_totals(table)
     named: Named = defaultdict(list)
     for name in free:
         if name in numeric or name in text:
@@ -74,9 +75,19 @@ def assign_roles(table: Table, continuous: bool = False) -> Roles:
             roles.values = [name for members in numbered.values() for name in members]
 
     used = roles.used
-    if not given["channels"] and (left := [n for n in free if n not in used and role_of(n) != "index"]):
+    read = used - {roles.label} if continuous and options.label is None else used
+    quiet = {n for n in free if role_of(n) == "index" and (n not in numeric or n in table.names[:2])}
+    if not given["channels"] and (left := [name for name in free if name not in read | quiet]):
         table.notes.append(f"Columns left out: {cells.quoted(left)}.")
     return roles
+
+
+def _refuse_totals(table: Table) -> None:
+    """A spreadsheet's last row may sum up the others."""
+    for name, cell in table.frame.iloc[-1].items():
+        is_total = isinstance(cell, str) and plain(cell) in ("total", "totals", "grand_total", "sum", "summe")
+        if is_total and (table.frame[name] == cell).sum() == 1:
+            raise InputError(f"{table.where(-1)} looks like a row of totals. Delete it, or rename it if it is data.")
 
 
 def _stated(table: Table, option: str) -> list[str]:

@@ -37,8 +37,8 @@ class Dataset:
         ids: one string a case.
         channels: one name a channel; "0", "1", ... where the file names none.
         timeline: when the samples were taken, where the file says.
-        groups: by level ("subject", "recording", "stretch"; coarsest first), one key a case. Cases that share
-            a key are not independent, so they belong on one side of a split.
+        groups: by level ("subject" or a shared id's name, "recording", "stretch"; coarsest first), one key a case.
+            Cases that share a key are not independent, so they belong on one side of a split.
         is_test: which cases are in the test part, where the file carries a split.
         stretches: the labelled stretches of whole recordings: series, start, end (in samples) and label.
         windows: where the cases came from, if they were cut from recordings.

@@ -51,7 +51,7 @@ def summary(data: Dataset) -> dict[str, Any]:
         "missing": float(missing / cells),
         "labelled": classes.total(),
         "classes": {name: classes[name] for name in sorted(classes, key=natural)},
-        "subjects": len(pd.unique(data.groups["subject"])) if "subject" in data.groups else None,
+        "subjects": pd.Series(data.groups["subject"]).nunique() if "subject" in data.groups else None,
         "test": None if data.is_test is None else int(data.is_test.sum()),
         "notes": list(data.notes),
     }

@@ -9,6 +9,7 @@ import pandas as pd
 from pmt.data import cells
 from pmt.data.dataset import Dataset
 from pmt.data.label_checks import one_spelling
+from pmt.data.names import names_a_part, role_of
 from pmt.data.roles import Roles
 from pmt.data.table import Table
 from pmt.data.timeline import Timeline
@@ -49,9 +50,16 @@ def series_keys(table: Table, roles: Roles, default: np.ndarray | None = None) -
         if len(short) == len(ids):  # the id alone is enough, so it stays as typed
             of_series = {name: values[np.argsort(own[row])] for name, values in of_series.items()}
             codes, ids = own, short
-    groups = {"subject": of_series[roles.group]} if roles.group else {}
+    groups = {"subject": one_spelling(of_series[roles.group])} if roles.group else _implied(table, roles, of_series)
     is_test = np.array([part.lower() == "test" for part in of_series[roles.split]]) if roles.split else None
     return Keys(codes, ids, groups, is_test)
+
+
+def _implied(table: Table, roles: Roles, of_series: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Without a subject, an id that several series share stands for one: `bearing_id` or `session` beside `trial`."""
+    wholes = [] if table.is_shard or table.options.group else [name for name in roles.ids if not names_a_part(name)]
+    shared = [name for name in wholes if 1 < len(set(of_series[name])) < len(of_series[name])]
+    return {name: of_series[name] for name in sorted(shared, key=lambda name: role_of(name) == "id")[:1]}
 
 
 def _joined(columns: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:

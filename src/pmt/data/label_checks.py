@@ -12,22 +12,24 @@ from pmt.data.wandering import only_drifts
 
 
 def one_spelling(labels: np.ndarray, known: Iterable[str] = ()) -> np.ndarray:
-    """`labels` with 1 and 1.0 spelled alike: as in `known`, or else as the first is."""
+    """`labels` with 1 and 1.0, or Idle and idle, spelled alike: as in `known`, or else as the first is."""
     first: dict[str, str] = {}
-    spelled = {
-        label: first.setdefault(re.sub(r"^(-?\d+)[.,]00?$", r"\1", label), label)
-        for label in dict.fromkeys([*known, *labels])
-    }
+    spelled = {label: first.setdefault(_essence(label), label) for label in dict.fromkeys([*known, *labels])}
     return np.array([spelled[label] for label in labels], dtype=object)
+
+
+def _essence(label: str) -> str:
+    """Codes of a letter or two keep their case: `A` and `a` are two kinds of heartbeat, and two handwritten letters."""
+    return label if label.isalpha() and len(label) <= 2 else re.sub(r"^(-?\d+)[.,]00?$", r"\1", label.casefold())
 
 
 def spelling_notes(labels: np.ndarray) -> list[str]:
     """A note on labels that differ only in case or a final stop, and so may be one class typed two ways."""
     seen: dict[str, str] = {}
-    for label in sorted({label for label in labels.tolist() if isinstance(label, str)}):
-        if (other := seen.setdefault(label.casefold().rstrip("."), label)) != label:
-            return [f"{other!r} and {label!r} are two classes. If they are one, spell them alike."]
-    return []
+    names = sorted({label for label in labels.tolist() if isinstance(label, str)})
+    pairs = [(seen.setdefault(label.casefold().rstrip("."), label), label) for label in names]
+    alike = [f"{one!r} and {other!r}" for one, other in pairs if one != other]
+    return [f"{'; '.join(alike[:8])} are separate classes. If a pair is one, spell it alike."] * bool(alike)
 
 
 def without_label_copies(data: Dataset) -> Dataset:

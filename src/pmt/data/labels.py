@@ -9,21 +9,28 @@ import pandas as pd
 from pmt.data import cells
 from pmt.data.dataset import Dataset
 from pmt.data.label_checks import one_spelling
-from pmt.data.names import plain, role_of
+from pmt.data.names import group_rank, plain, role_of
+from pmt.data.stretches import SETTLE, samples_at, with_stretches
 from pmt.data.table import Table
-from pmt.data.times import read_times
 from pmt.errors import InputError
 
 _EDGES = {"start": ("start", "start_time", "from", "begin", "onset"), "end": ("end", "end_time", "to", "stop", "until")}
-_SETTLE = "Correct one of them, or pass --label none to use the label file alone."
 
 
-def add_labels(data: Dataset, table: Table) -> Dataset:
-    """`data` (whole series) with the labels of `table` added. A row with an empty label says nothing."""
+def add_labels(data: Dataset, table: Table, group: str | None = None) -> Dataset:
+    """`data` (whole series) with the labels of `table` added, and its subjects, from the column `group` if it is given.
+
+    A row with an empty label says nothing.
+    """
     start, end = (next((name for name in table.names if plain(name) in names), None) for names in _EDGES.values())
     rest = [name for name in table.names if name not in (start, end) and role_of(name) != "index"]
     label = next((name for role in ("label", "outcome") for name in rest if role_of(name) == role), None)
     key = next((name for role in ("id", "key", "group") for name in rest if role_of(name) == role), None)
+    subjects = sorted((name for name in rest if role_of(name) == "group" and name != key), key=group_rank)
+    subjects += [name for name in rest if role_of(name) == "key" and name != key]
+    if group is None and "subject" not in data.groups and (label or len(rest) > 2):
+        group = next(iter(subjects), None)
+    rest = [name for name in rest if name != group]
     if label is None and len(rest) in (1, 2) and rest[-1] != key:
         label = rest[-1]
     if key is None and len(rest) == 2:
@@ -33,7 +40,16 @@ def add_labels(data: Dataset, table: Table) -> Dataset:
             f"{table.source} has the columns {cells.quoted(table.names)}; expected id and label, or start, end and "
             "label (and recording, if there are several). Name the columns so."
         )
+    data = data.noting(*table.notes)
+    if key and group:
+        data = _with_subjects(data, table, key, group)
     labels = cells.names_of(table.frame[label])
+    if (guesses := _guesses(table, labels)).any():
+        labels[guesses] = None
+        data = data.noting(
+            f"{guesses.sum():,} rows of {table.source} are a model's own answers, and are left out. To use one, set "
+            "its source to 'given'."
+        )
     table.frame = table.frame[pd.notna(labels)]
     labels = np.array([cells.undo_defuse(text) for text in labels[pd.notna(labels)]], dtype=object)
     known = labels_as_text(data)[data.labelled] if data.stretches is None else data.stretches.label
@@ -42,15 +58,15 @@ def add_labels(data: Dataset, table: Table) -> Dataset:
         return data.noting(f"{table.source} has no label filled in.")
     series = _series(data, table, key) if key else np.zeros(len(labels), int)
     if start and end:
-        found = {"series": series, "start": _samples(data, table, start, series)}
-        found |= {"end": _samples(data, table, end, series), "label": pd.Series(labels, dtype=object)}
-        return _with_stretches(data, table, pd.DataFrame(found))
+        found = {"series": series, "start": samples_at(data, table, start, series)}
+        found |= {"end": samples_at(data, table, end, series), "label": pd.Series(labels, dtype=object)}
+        return with_stretches(data, table, pd.DataFrame(found), labels_as_text(data))
 
     y = labels_as_text(data)
     for row, (case, text) in enumerate(zip(series, labels, strict=True)):
         if y[case] not in (None, text):
             raise InputError(
-                f"{table.where(row)} labels {data.ids[case]!r} as {text!r}, but it is already {y[case]!r}. {_SETTLE}"
+                f"{table.where(row)} labels {data.ids[case]!r} as {text!r}, but it is already {y[case]!r}. {SETTLE}"
             )
         y[case] = text
     return replace(data, y=y)
@@ -77,8 +93,30 @@ def quantities(data: Dataset, labels: np.ndarray) -> np.ndarray:
     return values
 
 
-def _series(data: Dataset, table: Table, key: str) -> np.ndarray:
-    """Each row's series. An id may have gained a file suffix, or lost its leading zeros in a spreadsheet."""
+def _guesses(table: Table, labels: np.ndarray) -> np.ndarray:
+    """The rows of a predictions.csv that a model wrote, and in which nobody has changed the label."""
+    if not {"source", "confidence"} <= set(table.names):
+        return np.zeros(len(labels), bool)
+    guessed = cells.as_text(table.frame["source"]).str.lower().eq("model").to_numpy(bool) & pd.notna(labels)
+    if columns := [name for name in table.names if name.startswith("p_")]:
+        shares = np.column_stack([table.numbers(name) for name in columns])
+        own = pd.Index(columns).get_indexer([f"p_{cells.undo_defuse(label or '')}" for label in labels])
+        guessed &= (own >= 0) & (shares[np.arange(len(own)), own] >= shares.max(1))
+    return guessed
+
+
+def _with_subjects(data: Dataset, table: Table, key: str, group: str) -> Dataset:
+    named = table.frame[pd.notna(cells.names_of(table.frame[group])) & pd.notna(cells.names_of(table.frame[key]))]
+    if named.empty:
+        return data
+    series, subjects = _series(data, replace(table, frame=named), key, strict=False), np.full(len(data), None)
+    subjects[series[series >= 0]] = one_spelling(cells.names_of(named[group]))[series >= 0]
+    finer = {level: keys for level, keys in data.groups.items() if level != "subject"}
+    return replace(data, groups={"subject": subjects} | finer, columns=data.columns | {"group": group})
+
+
+def _series(data: Dataset, table: Table, key: str, strict: bool = True) -> np.ndarray:
+    """Each row's series, or -1. An id may have gained a file suffix, or lost its leading zeros in a spreadsheet."""
 
     def loose(text: str) -> str:
         return text.lstrip("0") if text.isdigit() else text
@@ -95,56 +133,9 @@ def _series(data: Dataset, table: Table, key: str) -> np.ndarray:
             : 4 if data.layout == "folder" else 2
         ]
         cases.append(next((known[one] for one in spellings if known.get(one, -1) >= 0), -1))
-        if cases[-1] < 0:
+        if strict and cases[-1] < 0:
             raise InputError(
                 f"{table.where((codes == code).argmax())} labels {text!r}, but the ids of {data.source} are "
                 f"{cells.quoted(data.ids, 4)}. Correct the id, or delete the row."
             )
     return np.array(cases)[codes]
-
-
-def _samples(data: Dataset, table: Table, column: str, series: np.ndarray) -> np.ndarray:
-    """The first sample at or after each row's time."""
-    times, timeline = read_times(table, [column])[0], data.timeline
-    if isinstance(times, pd.DatetimeIndex) != bool(timeline and timeline.dated):
-        kind = "dates" if timeline and timeline.dated else "numbers"
-        raise InputError(f"{table.where(0)}: {column!r} is {times[0]}; expected {kind}, as in {data.source}.")
-    if timeline is None:
-        return np.ceil(times.to_numpy()).astype(int)
-    if timeline.dated and (times.tz is None) != (timeline.starts.tz is None):
-        times = times.tz_localize(timeline.starts.tz)
-    samples, lengths = np.zeros(len(series), int), data.lengths
-    for one, rows in pd.Series(series).groupby(series).indices.items():
-        index = timeline.index(one, lengths[one] + 1)
-        slack = (index[1] - index[0]) / 4  # times lose digits in a spreadsheet
-        early = times[rows] - slack
-        samples[rows] = index.searchsorted(early.as_unit(index.unit) if timeline.dated else early)
-    return samples
-
-
-def _with_stretches(data: Dataset, table: Table, added: pd.DataFrame) -> Dataset:
-    lengths = data.lengths
-    added = added.assign(start=added.start.clip(lower=0), end=np.minimum(added.end, lengths[added.series]))
-    if (empty := added.start >= added.end).any():
-        raise InputError(
-            f"{table.where(empty.argmax())} covers no sample of {data.source}; expected a start before its end, both "
-            "within the recording. Correct or delete the row."
-        )
-    whole = np.flatnonzero(data.labelled)
-    known = pd.DataFrame({"series": whole, "start": 0, "end": lengths[whole], "label": labels_as_text(data)[whole]})
-    parts = [part.assign(row=-1) for part in (known, data.stretches) if part is not None and len(part)]
-    merged: list[list] = []
-    everything = pd.concat([*parts, added.assign(row=added.index)]).sort_values(["series", "start"])
-    for series, start, end, label, row in everything.itertuples(index=False):
-        last = merged[-1] if merged and merged[-1][0] == series else None
-        if last and start <= last[2] and label == last[3]:
-            last[2], last[4] = max(end, last[2]), max(row, last[4])
-        elif last and start < last[2]:
-            raise InputError(
-                f"{table.where(max(row, last[4]))} overlaps a stretch with another label: "
-                f"{cells.quoted([last[3], label])}. {_SETTLE}"
-            )
-        else:
-            merged.append([series, start, end, label, row])
-    stretches = pd.DataFrame(merged, columns=everything.columns).drop(columns="row")
-    return replace(data, y=np.full(len(data), None), stretches=stretches)

@@ -56,6 +56,11 @@ def group_rank(name: str) -> int:
     return next(rank for rank, word in enumerate(_GROUPS) if plain(name).startswith(word))
 
 
+def names_a_part(name: str) -> bool:
+    """Whether an id of this name usually counts the pieces of something, and so says nothing of their likeness."""
+    return bool(re.fullmatch(rf"id|(?:sample|window|segment|cycle|trial|rep|repetition){_KEY}", plain(name)))
+
+
 def time_unit(name: str) -> float | None:
     """Seconds in the unit that a time column's name states."""
     match = re.search(rf"(?:^|_|time|timestamp)({_UNITS})(?:_elapsed)?$", plain(name))

@@ -34,14 +34,19 @@ def read(source: Any, schema: dict[str, Any] | None = None, **options: Any) -> D
     With a fitted estimator's `schema_`, the series get that model's channels, rate and window.
     """
     chosen = ReadOptions(**options)
-    data = _interpret(_open(source, chosen), chosen, continuous=False)
+    tables = [_label_table(labels, chosen) for labels in chosen.labels or []]
+    groups = [next((n for n in t.names if n.casefold() == str(chosen.group).casefold()), None) for t in tables]
+    of_data = replace(chosen, group=None) if any(groups) else chosen
+    data = _interpret(_open(source, of_data), of_data, continuous=False)
     data = replace(data, decimal=chosen.decimal or data.decimal, missing=tuple(chosen.missing or ()))
     choosing = schema is None and chosen.channels is None
     if choosing and "label" in data.columns:
         data = without_label_copies(data)
     in_folder = label_files(Path(source)) if data.layout in ("folder", "shards") and chosen.label != "none" else []
-    for labels in [*in_folder, *(chosen.labels or [])]:
+    for labels in in_folder:
         data = add_labels(data, _label_table(labels, chosen))
+    for table, group in zip(tables, groups, strict=True):
+        data = add_labels(data, table, group)
     return as_cases(without_drifts(data) if choosing else data, chosen, schema)
 
 
@@ -132,7 +137,7 @@ def _label_table(source: Any, options: ReadOptions) -> Table:
     own = ReadOptions(date_order=options.date_order, timezone=options.timezone)
     if isinstance(source, pd.DataFrame):
         return from_frame(source, own, "the labels")
-    table = read_file(Path(source), own, as_text=True)
+    table = read_file(Path(source), own, of_labels=True)
     if not isinstance(table, Table):
         raise InputError(f"--labels names {source}; expected a table with the columns id and label.")
     return table

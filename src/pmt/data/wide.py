@@ -26,8 +26,6 @@ def read_wide(table: Table, roles: Roles) -> Dataset:
             f"{table.where(twice.argmax())} repeats the id {keys.ids[keys.codes[twice.argmax()]]!r}; expected one row "
             "for each series. Delete one of the rows, or name the columns that tell them apart with --id."
         )
-    if keys.ids[keys.codes[-1]].lower() in ("total", "totals", "sum", "summe"):
-        raise InputError(f"{table.where(-1)} looks like a row of totals. Delete it, or rename it if it is a series.")
     order = np.argsort(keys.codes, kind="stable")
     first = np.searchsorted(keys.codes[order], np.arange(len(keys.ids)))
     y = one_label_each(table, stretches_of(table, roles.label, order, first), keys.ids)

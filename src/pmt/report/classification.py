@@ -68,7 +68,7 @@ def classification_page(
         )
     if estimate:
         page.heading("Confusion matrix", beside=True)
-        page.text(f"{estimate.cases:,} {noun}, by {estimate.method}. Macro-F1 {estimate.macro_f1:.1%}.")
+        page.text(f"Measured on {estimate.cases:,} {noun}, by {estimate.method}. Macro-F1 {estimate.macro_f1:.1%}.")
         page.figure(plots.confusion(estimate.confusion, estimate.classes), "True against predicted classes")
     page.heading("Pretraining", beside=True)
     if history:

@@ -48,16 +48,18 @@ def split_name(path: Path) -> tuple[str, str]:
     return path.stem, path.suffix.lower()
 
 
-def read_file(path: Path, options: ReadOptions, as_text: bool = False) -> Table | Dataset:
-    """Read one file; with `as_text`, delimited cells stay as typed. Any fault becomes an `InputError`."""
+def read_file(path: Path, options: ReadOptions, of_labels: bool = False) -> Table | Dataset:
+    """Read one file. In a file `of_labels`, delimited cells stay as typed. Any fault becomes an `InputError`."""
     if not path.is_file():
         raise InputError(f"There is no file {path}. Check the path.")
     suffix = split_name(path)[1]
     if suffix not in READERS:
         raise InputError(f"{path.name} is of no known format; expected a name that ends in {', '.join(READERS)}.")
     try:
-        if as_text and READERS[suffix] is read_delimited:
+        if of_labels and READERS[suffix] is read_delimited:
             return read_delimited(path, options, text_only=True)
+        if of_labels and READERS[suffix] is read_workbook:
+            return read_workbook(path, options, of_labels)
         return READERS[suffix](path, options)
     except InputError:
         raise
@@ -66,6 +68,6 @@ def read_file(path: Path, options: ReadOptions, as_text: bool = False) -> Table 
             raise
         other = ", or pass --encoding cp1252 (Excel's CSV on Windows) or --encoding utf-16 (its Unicode text)"
         found = f"{path.name} is not {options.encoding or 'UTF-8'} text ({error})."
-        raise InputError(f"{found} Save it as UTF-8{'' if as_text else other}.") from error
+        raise InputError(f"{found} Save it as UTF-8{'' if of_labels else other}.") from error
     except _DAMAGE as error:
         raise InputError(f"{path.name} cannot be read as {suffix}: {str(error).strip()}") from error

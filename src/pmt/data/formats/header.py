@@ -52,10 +52,36 @@ def find_header(rows: list[list[str]], stated: int | None) -> Header:
     if len(names) == width - 1 and any(row[width - 1] for row in body):
         names = ["", *names]  # R writes no name above its row names
     notes = [f"The column names are in row {skip}; the rows above are left out."] * any(map(any, rows[:at]))
+    if at and stated is None and _spans(padded[at - 1], padded[at], values) and _needs(padded[at], padded[at - 1]):
+        names, notes = _joined(padded[at - 1], padded[at]), [f"The column names are in rows {at} and {skip}."]
     if len(rows) > skip + 1 and _are_units(padded[skip], values, padded[skip + 1 :]):
+        if len(names) == len(padded[skip]) and _spans(names, padded[skip], values):
+            names, notes = _joined(names, padded[skip]), [f"The column names are in rows {skip} and {skip + 1}."]
+        else:
+            notes.append(f"Row {skip + 1} is read as units and left out.")
         skip += 1
-        notes.append(f"Row {skip} is read as units and left out.")
     return Header(names + [""] * (width - len(names)), True, skip, notes)
+
+
+def _spans(upper: list[str], lower: list[str], values: list[int]) -> bool:
+    """Whether a name in the upper row stands over several columns of numbers, as a merged cell does."""
+    pairs = [(column - 1, column) for column in values if column - 1 in values]
+    return any(upper[left] and not upper[right] and lower[left] and lower[right] for left, right in pairs)
+
+
+def _needs(lower: list[str], upper: list[str]) -> bool:
+    """Whether a row of names repeats one, or lacks one that the row above has."""
+    names = [name for name, above in zip(lower, upper, strict=False) if name or above]
+    return len(set(names) - {""}) < len(names)
+
+
+def _joined(upper: list[str], lower: list[str]) -> list[str]:
+    """Each upper name goes on over the empty cells to its right. Over a single column, it is enough."""
+    names, over = [], ""
+    for own, beside, below in zip(upper, [*upper[1:], "end"], lower, strict=False):
+        over = own or over
+        names.append(own if own and (beside or not below) else f"{over} {below}".strip() if below else "")
+    return names
 
 
 def _words(row: list[str], values: list[int]) -> list[str]:
