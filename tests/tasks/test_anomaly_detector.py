@@ -66,6 +66,37 @@ def test_a_channel_that_never_moved_alarms_when_it_does(usual, raised):
     np.testing.assert_allclose(np.concatenate(streamed), detector.score_samples(frame), atol=1e-3)
 
 
+def test_a_moved_constant_does_not_take_the_blame_for_a_spike():
+    detector, frame = pmt.PMTAnomalyDetector(**QUICK).fit(running().assign(valve=1)), running(seed=1).assign(valve=1.01)
+    frame.iloc[1000:1005, 0] += 20
+    spans = detector.spans(frame, 3)
+    assert spans.channel.tolist() == ["flow", "valve", "valve"] and spans.alarm.all()
+
+
+def test_one_long_outage_does_not_become_normal():
+    frame = running(3000)
+    frame.iloc[1500:1740, 0] = np.random.default_rng(1).normal(-2, 0.08, 240)
+    alarms = pmt.PMTAnomalyDetector(**QUICK).fit_predict(frame) == -1
+    assert alarms[1500:1740].all() and not alarms[:1400].any() and not alarms[1850:].any()
+
+
+def test_a_frozen_sensor_is_an_alarm_in_a_stream_too():
+    frame = running().assign(level=np.random.default_rng(1).normal(0, 0.01, 2000).cumsum())
+    frame.iloc[700:730, 2] = frame.iloc[700, 2]
+    detector = pmt.PMTAnomalyDetector(**QUICK).fit(frame)
+    assert detector.spans(frame, 1).loc[0, "start_sample":].tolist()[::4] == [700, "level"]
+    stream = detector.stream()
+    pushed = [stream.push(frame[at : at + 17]).alarms for at in range(0, 2000, 17)]
+    assert np.flatnonzero(np.concatenate([*pushed, stream.flush().alarms])).tolist() == list(range(700, 730))
+
+
+def test_the_last_digit_of_a_coarse_sensor_may_flicker():
+    x = np.random.default_rng(0).normal(21, 0.17, 6000).round()
+    x[4000:4020:7], x[5000:5040] = 22, 24
+    alarms = pmt.PMTAnomalyDetector(**QUICK).fit(x[:3000]).predict(x) == -1
+    assert not alarms[:4800].any() and alarms[5000:5040].all()
+
+
 def test_normal_running_raises_no_alarm_even_with_gaps(fitted):
     frame = running(seed=2).mask(np.random.default_rng(0).random((2000, 2)) < 0.05)
     frame.iloc[300:325], frame.iloc[700:1000], frame.iloc[1300:1700, 0] = np.nan, np.nan, np.nan

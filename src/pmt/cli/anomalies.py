@@ -37,9 +37,12 @@ def anomalies(
     out = claim_folder(out, "pmt-anomalies", ["anomalies.csv", "scores.csv"], force, inputs, not model)
     frame = read_recording(data, rows)
 
+    import numpy as np
     import pandas as pd
 
+    from pmt.cli.output import say
     from pmt.cli.running import estimator_settings, load_model
+    from pmt.data.cells import quoted
     from pmt.report.anomalies import anomalies_page
     from pmt.tasks.anomaly_detector import PMTAnomalyDetector
     from pmt.tasks.recordings.recording import as_recording
@@ -54,11 +57,14 @@ def anomalies(
         with estimator_settings(training, out, force) as settings:
             detector = PMTAnomalyDetector(encoder=given_encoder(training), scale=scale, threshold=threshold, **settings)
             detector.fit(normal).save(out / MODEL)
-    scores = detector.score_samples(frame)
+    scores, gaps = detector.score_samples(frame), frame.isna()
+    if len(silent := frame.columns[gaps.mean() > 0.1]):
+        say(f"Over a tenth of the values of {quoted(silent)} are missing. Missing values raise no alarm.")
     spans, alarms = detector.spans(frame, top, scores).round({"score": 2}), scores < detector.threshold_
+    shown = np.where(gaps.all(axis=1), np.nan, scores.round(4) + 0.0)
     tables = {
         "anomalies.csv": spans,
-        "scores.csv": pd.DataFrame({"time": frame.index, "score": scores.round(4), "alarm": alarms}),
+        "scores.csv": pd.DataFrame({"time": frame.index, "score": shown, "alarm": alarms}),
     }
     found = f"{counted(int(spans.alarm.sum()), 'alarm')} among the {counted(len(spans), 'most abnormal span')}"
     result = {"threshold": detector.threshold_, "scale": detector.scale_, "alarmed_samples": int(alarms.sum())}

@@ -78,7 +78,9 @@ def assign_roles(table: Table, continuous: bool = False) -> Roles:
     read = used - {roles.label} if continuous and options.label is None else used
     quiet = {n for n in free if role_of(n) == "index" and (n not in numeric or n in table.names[:2])}
     if not given["channels"] and (left := [name for name in free if name not in read | quiet]):
-        table.notes.append(f"Columns left out: {cells.quoted(left)}.")
+        empty = [name for name in left if name not in numeric and name not in text]
+        advice = f" Of those, {cells.quoted(empty)} hold nothing; --channels reads such a one as missing values."
+        table.notes.append(f"Columns left out: {cells.quoted(left)}.{advice if empty else ''}")
     return roles
 
 

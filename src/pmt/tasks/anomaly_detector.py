@@ -15,6 +15,7 @@ from pmt.tasks.base import parameters
 from pmt.tasks.recordings.clock import span_table
 from pmt.tasks.recordings.estimator import MIN_SCALE, ExcerptEstimator, require_values
 from pmt.tasks.recordings.excerpts import observed, usable_starts
+from pmt.tasks.recordings.stuck import Stillness
 from pmt.tasks.recordings.watch import PLACES, Watch, choose_scale
 from pmt.tasks.streams.scoring import AnomalyStream
 
@@ -49,8 +50,7 @@ class PMTAnomalyDetector(ExcerptEstimator):
         groups = [rows for rows in pairwise(edges) if len(values) > 1 and observed(values[slice(*rows)]) >= least]
         self.watches_ += [Watch.fit(None, values, first, end, given) for first, end in groups]
         self.threshold_ = self.watches_[0].threshold if self.threshold is None else float(self.threshold)
-        low, high = np.fmin.reduce(values, 1), np.fmax.reduce(values, 1)
-        self.constants_ = np.where(low == high, low, np.nan)
+        self.stillness_ = Stillness.fit(values, self._reach)
         self._keep(encoder, scale)
         return self
 
@@ -75,8 +75,8 @@ class PMTAnomalyDetector(ExcerptEstimator):
         scores = self.score_samples(x) if scores is None else np.asarray(scores, float)
         if scores.shape != (len(recording),):
             raise InputError(f"scores has shape {scores.shape}; expected ({len(recording)},). Pass score_samples(x).")
-        start, end, peak = _dips(scores, self.scale_, n)
-        blamed = [self._blamed(recording.values, *dip) for dip in zip(start, end, peak, strict=True)]
+        start, end, peak = _dips(scores, self.scale_, self._reach, n)
+        blamed = [self._blamed(recording.values, at) for at in peak]
         channels = np.array(recording.channels, object)[blamed]
         return span_table(recording.index, start, end).assign(
             score=scores[peak], alarm=scores[peak] < self.threshold_, channel=channels
@@ -90,36 +90,36 @@ class PMTAnomalyDetector(ExcerptEstimator):
     def _scores(self, values: np.ndarray, origin: int, first: int, last: int, final: bool) -> np.ndarray:
         shares = (watch.scores(values, origin, first, last, final) / watch.threshold for watch in self.watches_)
         scores = reduce(np.maximum, shares) * self.watches_[0].threshold
-        moved = self._moved(values[:, first - origin : last - origin]).any(0)
-        return np.where(moved, np.minimum(scores, 2 * self.threshold_), scores)
+        stuck = self.stillness_.faults(values, first - origin, last - origin).any(0)
+        return np.where(stuck, np.minimum(scores, 2 * self.threshold_), scores)
 
-    def _blamed(self, values: np.ndarray, start: int, end: int, peak: int) -> int:
-        if (moved := self._moved(values[:, start:end]).any(1)).any():
-            return int(moved.argmax())
+    def _blamed(self, values: np.ndarray, peak: int) -> int:
         watches = self.watches_[1:] or self.watches_
-        worst = max(watches, key=lambda watch: watch.scores(values, 0, peak, peak + 1, True)[0] / watch.threshold)
-        return worst.blamed(values, peak)
+        shares = [watch.scores(values, 0, peak, peak + 1, True)[0] / watch.threshold for watch in watches]
+        if max(shares) < 2 and (stuck := self.stillness_.faults(values, peak, peak + 1)).any():
+            return int(stuck.argmax())
+        return watches[int(np.argmax(shares))].blamed(values, peak)
 
-    def _moved(self, values: np.ndarray) -> np.ndarray:
-        """Where a channel that never moved in the history does. It has no spread to measure that by."""
-        moved = np.zeros(values.shape, bool)
-        for channel in np.flatnonzero(~np.isnan(self.constants_)):
-            moved[channel] = np.abs(values[channel] - self.constants_[channel]) > 1e-6 * abs(self.constants_[channel])
-        return moved
+    @property
+    def _reach(self) -> int:
+        """The samples in the longest excerpt."""
+        return max(watch.references[-1].size for watch in self.watches_)
 
     def _state(self) -> dict[str, Any]:
-        return super()._state() | {"watches_": [watch.to_state() for watch in self.watches_]}
+        watches = [watch.to_state() for watch in self.watches_]
+        return super()._state() | {"watches_": watches, "stillness_": vars(self.stillness_)}
 
     def _restore(self, state: dict[str, Any]) -> None:
         network = state["encoder_"].network_
         watches = [Watch.from_state(None if i else network, one) for i, one in enumerate(state["watches_"])]
-        super()._restore(state | {"watches_": watches})
+        super()._restore(state | {"watches_": watches, "stillness_": Stillness(**state["stillness_"])})
 
 
-def _dips(scores: np.ndarray, scale: int, most: int) -> np.ndarray:
+def _dips(scores: np.ndarray, scale: int, reach: int, most: int) -> np.ndarray:
     """(3, spans): the start, end and lowest sample of the deepest dips.
 
-    A dip spans the samples that are at least half as low as its lowest. One that runs into a deeper dip is its flank.
+    A dip spans the samples that are at least half as low as its lowest. One that runs into a deeper dip is its flank,
+    but for what lies beyond the `reach` of that one's excerpts.
     """
     free = scores.copy()  # NaN where taken
     dips: list[tuple[int, ...]] = []
@@ -131,7 +131,10 @@ def _dips(scores: np.ndarray, scale: int, most: int) -> np.ndarray:
             start, end = _extent(free, peak, scores[peak] / 2)
             if not np.isnan(free[max(0, start - 1) : end + 1]).any():
                 dips.append((start, end, peak))
+            elif end - start > 2 * reach:
+                dips.append((start, end, start + reach + int(scores[start + reach : end - reach].argmin())))
             free[start:end] = np.nan
+    dips.sort(key=lambda dip: scores[dip[2]])
     return np.array(dips, int).reshape(-1, 3).T
 
 

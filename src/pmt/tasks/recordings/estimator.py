@@ -73,8 +73,8 @@ def fit_describer(
 def require_values(found: int, least: int, task: str) -> None:
     if found < least:
         raise InputError(
-            f"x has {found:,} samples with values; {task} needs at least {least:,}. Pass a longer series, or a smaller "
-            "scale if you gave one."
+            f"The series has {found:,} samples with values; {task} needs at least {least:,}. Pass a longer one, or a "
+            "smaller scale if you gave one."
         )
 
 

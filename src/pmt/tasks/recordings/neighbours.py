@@ -32,15 +32,17 @@ def nearest_places(
     size: int,
     count: int,
     own: np.ndarray | None = None,
+    apart: int = 0,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The distances and starts (queries, count) of the nearest references that do not overlap one another.
+    """The distances and starts (queries, count) of the nearest references that do not overlap one another, and lie
+    at least `apart`.
 
     The references are excerpts of `size` samples at the sorted `starts`; a start that is returned is that of the
     reference's group. With `own`, the queries' starts, what overlaps a query is left out. Where there are too
     few places, the distance is infinite.
     """
     group = int(np.clip(size * len(starts) // (4 * (np.ptp(starts) + 1)), 1, 16))
-    places = starts[::group]
+    places, size = starts[::group], max(size, apart)
     low, high = (
         torch.from_numpy(edge)
         for edge in (places - size, starts[np.minimum(np.arange(len(places)) * group + group, len(starts)) - 1] + size)

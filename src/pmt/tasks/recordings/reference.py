@@ -17,6 +17,7 @@ from pmt.tasks.recordings.wild import tame
 _LEARNED, _PLAIN = {"tokens": 0.3, "memory": 0.2}, {"wave": 0.5, "amplitude": 0.1, "level": 0.3}
 _KEPT = 8192  # excerpts; half as many without a network
 _PLACES = 3
+_WORST_STRETCH, _MOST_RAISED = 0.25, 1.5
 _SOFTNESS = 0.03  # distances well below this are rounding, and all count alike
 
 
@@ -29,7 +30,8 @@ class Reference:
         self.describer = Describer(network, state["describer"])
 
     @classmethod
-    def fit(cls, network: PMT | None, values: np.ndarray, size: int, leeway: np.ndarray) -> Self:
+    def fit(cls, network: PMT | None, values: np.ndarray, size: int, apart: int, leeway: np.ndarray) -> Self:
+        """Excerpts that are less than `apart` from each other count as one place."""
         starts = usable_starts(values, size, 1 + values.shape[1] // (1 << 20))
         views = [View(_PLAIN, 34)] if network is None else [View(_LEARNED, 48), View(_PLAIN, 48)]
         kept = spread_out(starts, min(_KEPT // 2 * len(views), 32 * (len(starts) // size + 1)))
@@ -38,12 +40,20 @@ class Reference:
             covered[start : start + size] = True
         describer = fit_describer(network, values, kept[tame(values, kept, size)], size, views)
         stored = {"values": values[:, covered], "stored": np.flatnonzero(covered).searchsorted(kept)}
-        self = cls(network, {"size": size, "describer": describer.state, "starts": kept, "leeway": leeway} | stored)
+        given = {"size": size, "apart": apart, "leeway": leeway}
+        self = cls(network, given | stored | {"describer": describer.state, "starts": kept})
         self.state["vectors"] = np.concatenate([self._described(x) for _, x in batches(values, kept, size)])
         probes = spread_out(starts[tame(values, starts, size)], 1024)
         usual, unit = _usual_and_unit(self._distances(values, probes, own=True))
-        self.state |= {"usual": usual, "unit": unit}
+        self.state |= {"usual": usual, "unit": max(unit, self._flicker(values, spread_out(probes, 32)))}
         return self
+
+    def _flicker(self, values: np.ndarray, starts: np.ndarray) -> float:
+        """How far an excerpt moves if one reading is rounded the other way. A coarse sensor does that by chance."""
+        excerpts = np.concatenate([batch for _, batch in batches(values, starts, self.size)])
+        changed = excerpts.astype(float)
+        changed[:, :, self.size // 2] += [_last_digit(channel) for channel in values]
+        return float(np.median(np.linalg.norm(self._described(changed) - self._described(excerpts), axis=1)))
 
     def sample_scores(
         self, values: np.ndarray, origin: int, first: int, last: int, final: bool, own: bool = False
@@ -89,7 +99,7 @@ class Reference:
 
     def _far(self, vectors: np.ndarray, known: np.ndarray, own: np.ndarray | None) -> np.ndarray:
         """The mean distance to the nearest places but the first, which may be the excerpt itself."""
-        near = nearest_places(vectors, known, self.state["starts"], self.size, _PLACES, own)[0]
+        near = nearest_places(vectors, known, self.state["starts"], self.size, _PLACES, own, self.state["apart"])[0]
         near = np.maximum.accumulate(np.where(np.isinf(near), 0, near), 1)  # a short history has few places
         return np.hypot(near[:, 1:].mean(1), _SOFTNESS)
 
@@ -141,7 +151,28 @@ def _carried_on(x: np.ndarray) -> np.ndarray:
     return bridged(x, 0.0) * kept.clip(0, 1)[..., None] ** np.minimum(since, until[..., ::-1])
 
 
+def _last_digit(x: np.ndarray) -> float:
+    """The step between readings, if there are some to either side of the usual one. Otherwise a step is an event."""
+    x = x[:: 1 + len(x) // (1 << 16)]
+    levels = np.unique(x := x[~np.isnan(x)])
+    at = int(levels.searchsorted(np.median(x))) if len(x) else 0
+    return float(np.diff(levels[at - 1 : at + 2]).min()) if 0 < at < len(levels) - 1 else 0.0
+
+
 def _usual_and_unit(distances: np.ndarray) -> tuple[float, float]:
     """The median, and the way from it to the ninth decile. Anomalies in the history move neither much."""
-    usual, high = np.nanquantile(distances, [0.5, 0.9]).tolist()
+    usual, high = usual_and_high(distances)
     return usual, max(high - usual, 0.1 * usual, _SOFTNESS)
+
+
+def usual_and_high(x: np.ndarray) -> tuple[float, float]:
+    """The median and the ninth decile of values in order of time. One long fault, with the excerpts that touch it,
+    may hold over a tenth of them, so the worst stretch may raise the decile only so far."""
+    x = x[~np.isnan(x)]
+    usual, high = np.quantile(x, [0.5, 0.9]).tolist()
+    if size := int(_WORST_STRETCH * len(x)):
+        total = np.append(0, x.clip(usual, high).cumsum())
+        worst = int((total[size:] - total[:-size]).argmax())
+        low, rest = np.quantile(np.delete(x, slice(worst, worst + size)), [0.5, 0.9]).tolist()
+        high = min(high, usual + _MOST_RAISED * (rest - low))
+    return usual, high

@@ -9,12 +9,13 @@ from pmt.data.wandering import leeway
 from pmt.nn import PMT
 from pmt.tasks.recordings.estimator import MIN_SCALE
 from pmt.tasks.recordings.excerpts import observed, spread_out, usable_starts
-from pmt.tasks.recordings.reference import Reference
+from pmt.tasks.recordings.reference import Reference, usual_and_high
 from pmt.tasks.recordings.scale import LONGEST, period
 from pmt.tasks.recordings.wild import tame
 
 PLACES = 8  # that the history must have room for, at any size
 _SIZES = (0.25, 1, 3)  # of the excerpts, in scales
+_LONGEST_FAULT = 0.1  # of the history; it counts as one place, but for the shortest excerpts, which look for spikes
 _MARGIN = 4.0  # from the history's median score to the threshold, in distances from that median to the first decile
 _STRICTER, _STRICTEST = 2.0, 4.0  # times that threshold, for one of several channels
 _RARE = 2.5  # times the first percentile of its scores, between those
@@ -39,16 +40,17 @@ class Watch:
         values = history[first:end]
         scale = scale or choose_scale(values)
         sizes = sorted({int(np.clip(share * scale, MIN_SCALE, observed(values) // PLACES)) for share in _SIZES})
-        bounds = leeway(values)
-        self = cls(first, end, [Reference.fit(network, values, size, bounds) for size in sizes])
+        bounds, apart = leeway(values), int(_LONGEST_FAULT * values.shape[1])
+        self = cls(first, end, [Reference.fit(network, values, n, apart * (n > sizes[0]), bounds) for n in sizes])
 
         # Pieces of the history are each compared only with the rest of it.
         size, reach = min(8 * sizes[-1], values.shape[1]), sizes[-1]
         firsts = spread_out(usable_starts(values, size, size), 32)
         scores = np.concatenate([self.scores(history, 0, at, at + size, True, own=True) for at in firsts])
         samples = (firsts[:, None] + np.arange(size)).ravel()
-        rare, low, usual = np.quantile(scores[tame(values, samples - reach, 2 * reach)], [0.01, 0.1, 0.5]).tolist()
-        threshold = usual - _MARGIN * max(usual - low, 0.5)
+        scores = scores[tame(values, samples - reach, 2 * reach)]
+        (usual, high), rare = usual_and_high(-scores), np.quantile(scores, 0.01)
+        threshold = -usual - _MARGIN * max(high - usual, 0.5)
         if end - first < len(history):  # many channels are many chances of a false alarm, more so with spiky ones
             threshold = float(np.clip(_RARE * rare, _STRICTEST * threshold, _STRICTER * threshold))
         return cls(first, end, self.references, threshold)
