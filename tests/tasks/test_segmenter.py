@@ -156,3 +156,9 @@ def test_a_change_of_relation_is_found_beside_a_change_of_one_channel():
     t = np.arange(2000)
     x = np.stack([wave(25), wave(25, 1) * np.where(t < 1000, 1, -1), np.where(t < 500, wave(20, 2), wave(45, 2))])
     np.testing.assert_allclose(pmt.PMTSegmenter(**QUICK).fit_predict(x), [500, 1000], atol=25)
+
+
+def test_a_pump_that_switches_at_random_times_is_one_regime():
+    rng = np.random.default_rng(1)
+    on = np.tile([1, 0], 70).repeat(rng.integers([30, 60], [60, 120], (70, 2)).ravel())
+    assert not len(pmt.PMTSegmenter(**QUICK).fit_predict(on * rng.normal(12, 0.3, len(on))))

@@ -39,10 +39,15 @@ def level_steps(channel: np.ndarray, threshold: float) -> dict[int, float]:
 
 
 def level_of(x: np.ndarray) -> Level:
-    """The median, and a standard deviation that ignores a twentieth of the values at each end."""
+    """The middle and the standard deviation, by the range without a twentieth of the values at each end.
+
+    The median of a pump that switches on and off would jump from one end of that range to the other.
+    """
     x = x[~np.isnan(x)]
-    low, middle, high = np.quantile(x[:: 1 + len(x) // _POINTS], [0.05, 0.5, 0.95]) if len(x) else (0, 0, np.inf)
-    return middle, (high - low) / 3.3
+    if not len(x):
+        return 0.0, np.inf
+    low, high = np.quantile(x[:: 1 + len(x) // _POINTS], [0.05, 0.95])
+    return (low + high) / 2, (high - low) / 3.3
 
 
 def separation(one: Level, other: Level) -> float:
