@@ -341,3 +341,11 @@ def test_two_weeks_of_shifts_show_the_weekend():
     t = np.arange(3 * 168)
     y = 10.0 + 40 * ((t // 24 % 7 < 5) & (t % 24 >= 8) & (t % 24 < 17))
     np.testing.assert_allclose(plain_forecast(y + np.random.default_rng(0).normal(size=len(t)), 168), y[-168:], atol=5)
+
+
+def test_intervals_far_ahead_widen_once_a_track_begins_to_wander():
+    rng = np.random.default_rng(0)
+    noise = rng.normal(size=3000)
+    model = linear(48).fit(noise)
+    widths = [np.ptp(model.predict_interval(x), axis=0) for x in (noise, np.sqrt(2) * noise.cumsum())]
+    assert widths[1][0] < 1.3 * widths[0][0] and widths[1][-1] > 1.7 * widths[0][-1]

@@ -5,12 +5,12 @@ import numpy as np
 from pmt.tasks.forecasting.rows import Reach
 from pmt.tasks.forecasting.tracks import FARTHEST
 
-_FEWEST_PERIODS, _CHANCE = 4, 2.0
+_FEWEST_PERIODS, _CHANCE, _DISTANCES = 4, 2.0, 4
 
 
 def unrest(rows: np.ndarray, reach: Reach) -> np.ndarray:
-    """(rows, horizon or 1): the usual change over a period, in all the lags and in their last quarter, times the
-    factor of each step's place in the period."""
+    """(rows, horizon): the usual change over a period, in all the lags and in their last quarter, times the
+    factors of each step's distance and of its place in the period."""
     lags, period = reach.lags, reach.period
     changes = np.abs(rows[:, period:lags] - rows[:, : lags - period]) if lags > period else np.ones((len(rows), 1))
     recent = changes[:, -max(4, changes.shape[1] // 4) :]
@@ -19,10 +19,26 @@ def unrest(rows: np.ndarray, reach: Reach) -> np.ndarray:
     usual = (changes.sum(1) / real + recent.sum(1) / real.clip(max=recent.shape[1])) / 2
     # Where they are nearly all padding, the forecast leans on that one value, and inherits its noise.
     usual = (usual * np.hypot(1, (1 - real / changes.shape[1]) ** 2)).astype(rows.dtype)[:, None]
+    usual = usual * _by_distance(rows[:, :lags], reach)
     if period == 1 or lags // period < _FEWEST_PERIODS:
         return usual
     periods = rows[:, lags % period : lags].reshape(len(rows), -1, period)
     return usual * _by_place(periods)[:, np.arange(reach.horizon) % period]
+
+
+def _by_distance(lags: np.ndarray, reach: Reach) -> np.ndarray:
+    """Factors (rows, horizon). A track that wanders gets further in many periods than one that is merely noisy.
+
+    The lags hold few such distances, so they are trusted halfway, by the square root.
+    """
+    period, farthest = reach.period, max(1, min(reach.horizon, reach.lags // 2) // reach.period)
+    if farthest == 1:
+        return np.ones((1, reach.horizon), lags.dtype)
+    counts = np.unique(np.geomspace(1, farthest, _DISTANCES).round().astype(int))
+    moves = np.stack([np.abs(lags[:, n:] - lags[:, :-n]).mean(1) for n in counts * period], 1) + 1e-6
+    logs = np.log(np.maximum.accumulate(moves, 1) / moves[:, :1]) / 2
+    ahead = np.log(1 + np.arange(reach.horizon) // period)
+    return np.exp(logs @ np.array([np.interp(ahead, np.log(counts), one) for one in np.eye(len(counts))], lags.dtype))
 
 
 def _by_place(periods: np.ndarray) -> np.ndarray:
