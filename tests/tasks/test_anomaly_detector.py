@@ -80,6 +80,34 @@ def test_one_long_outage_does_not_become_normal():
     assert alarms[1500:1740].all() and not alarms[:1400].any() and not alarms[1850:].any()
 
 
+def test_a_second_mode_is_a_fault_in_the_history_itself_and_normal_in_new_data():
+    def hum(period, rows, seed):
+        return np.sin(2 * np.pi * np.arange(rows) / period) + np.random.default_rng(seed).normal(0, 0.1, rows)
+
+    history = np.r_[hum(50, 2000, 0), 2 * hum(25, 700, 1), hum(50, 2300, 2)]
+    detector = pmt.PMTAnomalyDetector(**QUICK).fit(history)
+    assert (detector.predict(2 * hum(25, 700, 3)) == 1).all()
+    later = np.r_[history[1013:2500], 2 * hum(25, 700, 3)]
+    scores, stream = detector.score_samples(later), detector.stream()
+    assert (scores[1050:1400] < detector.threshold_).all() and (scores[1700:] > detector.threshold_).all()
+    pushed = [stream.push(later[at : at + 41]).scores for at in range(0, len(later), 41)]
+    np.testing.assert_allclose(np.concatenate([*pushed, stream.flush().scores]), scores, atol=1e-2)
+
+
+def test_a_pump_that_is_mostly_off_and_a_sensor_that_came_late_raise_no_alarm():
+    history, new = running(5000).assign(pump=0.0), running(seed=1).assign(pump=0.0)
+    history.iloc[2000:2300, -1] = np.random.default_rng(0).normal(5, 0.2, 300)
+    history.iloc[:4600, 0] = np.nan
+    assert (pmt.PMTAnomalyDetector(**QUICK).fit(history).predict(new) == 1).all()
+
+
+def test_a_wrong_level_in_an_exact_cycle_is_no_flicker():
+    x = np.tile(np.repeat([0.0, 1, 2, 1], 12), 60)
+    detector = pmt.PMTAnomalyDetector(**QUICK).fit(x)
+    x[1500:1505] = 0
+    assert (detector.predict(x)[1500:1505] == -1).all()
+
+
 def test_a_frozen_sensor_is_an_alarm_in_a_stream_too():
     frame = running().assign(level=np.random.default_rng(1).normal(0, 0.01, 2000).cumsum())
     frame.iloc[700:730, 2] = frame.iloc[700, 2]

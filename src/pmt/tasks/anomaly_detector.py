@@ -15,6 +15,7 @@ from pmt.tasks.base import parameters
 from pmt.tasks.recordings.clock import span_table
 from pmt.tasks.recordings.estimator import MIN_SCALE, ExcerptEstimator, require_values
 from pmt.tasks.recordings.excerpts import observed, usable_starts
+from pmt.tasks.recordings.marks import is_marked, marks_of
 from pmt.tasks.recordings.stuck import Stillness
 from pmt.tasks.recordings.watch import PLACES, Watch, choose_scale
 from pmt.tasks.streams.scoring import AnomalyStream
@@ -51,6 +52,7 @@ class PMTAnomalyDetector(ExcerptEstimator):
         self.watches_ += [Watch.fit(None, values, first, end, given) for first, end in groups]
         self.threshold_ = self.watches_[0].threshold if self.threshold is None else float(self.threshold)
         self.stillness_ = Stillness.fit(values, self._reach)
+        self.marks_ = marks_of(values, self._reach)
         self._keep(encoder, scale)
         return self
 
@@ -88,17 +90,23 @@ class PMTAnomalyDetector(ExcerptEstimator):
         return AnomalyStream(self)
 
     def _scores(self, values: np.ndarray, origin: int, first: int, last: int, final: bool) -> np.ndarray:
-        shares = (watch.scores(values, origin, first, last, final) / watch.threshold for watch in self.watches_)
-        scores = reduce(np.maximum, shares) * self.watches_[0].threshold
+        marked = is_marked(values, self.marks_, self._reach, first - origin, last - origin)
+        scores = np.zeros(last - first)
+        for itself in (False, True):
+            if len(at := np.flatnonzero(marked == itself)):
+                asked = values, origin, first + at[0], first + at[-1] + 1, final, itself
+                shares = reduce(np.maximum, (watch.scores(*asked) / watch.threshold for watch in self.watches_))
+                scores[at] = shares[at - at[0]] * self.watches_[0].threshold
         stuck = self.stillness_.faults(values, first - origin, last - origin).any(0)
         return np.where(stuck, np.minimum(scores, 2 * self.threshold_), scores)
 
     def _blamed(self, values: np.ndarray, peak: int) -> int:
         watches = self.watches_[1:] or self.watches_
-        shares = [watch.scores(values, 0, peak, peak + 1, True)[0] / watch.threshold for watch in watches]
+        (itself,) = is_marked(values, self.marks_, self._reach, peak, peak + 1).tolist()
+        shares = [watch.scores(values, 0, peak, peak + 1, True, itself)[0] / watch.threshold for watch in watches]
         if max(shares) < 2 and (stuck := self.stillness_.faults(values, peak, peak + 1)).any():
             return int(stuck.argmax())
-        return watches[int(np.argmax(shares))].blamed(values, peak)
+        return watches[int(np.argmax(shares))].blamed(values, peak, itself)
 
     @property
     def _reach(self) -> int:

@@ -18,6 +18,7 @@ _LEARNED, _PLAIN = {"tokens": 0.3, "memory": 0.2}, {"wave": 0.5, "amplitude": 0.
 _KEPT = 8192  # excerpts; half as many without a network
 _PLACES = 3
 _WORST_STRETCH, _MOST_RAISED = 0.25, 1.5
+_MEASURES = ("of new data", "of the history")  # the usual distance, and the unit
 _SOFTNESS = 0.03  # distances well below this are rounding, and all count alike
 
 
@@ -31,7 +32,7 @@ class Reference:
 
     @classmethod
     def fit(cls, network: PMT | None, values: np.ndarray, size: int, apart: int, leeway: np.ndarray) -> Self:
-        """Excerpts that are less than `apart` from each other count as one place."""
+        """When the history itself is judged, excerpts that are less than `apart` from each other count as one place."""
         starts = usable_starts(values, size, 1 + values.shape[1] // (1 << 20))
         views = [View(_PLAIN, 34)] if network is None else [View(_LEARNED, 48), View(_PLAIN, 48)]
         kept = spread_out(starts, min(_KEPT // 2 * len(views), 32 * (len(starts) // size + 1)))
@@ -44,8 +45,10 @@ class Reference:
         self = cls(network, given | stored | {"describer": describer.state, "starts": kept})
         self.state["vectors"] = np.concatenate([self._described(x) for _, x in batches(values, kept, size)])
         probes = spread_out(starts[tame(values, starts, size)], 1024)
-        usual, unit = _usual_and_unit(self._distances(values, probes, own=True))
-        self.state |= {"usual": usual, "unit": max(unit, self._flicker(values, spread_out(probes, 32)))}
+        flicker = self._flicker(values, spread_out(probes, 32))
+        for itself, distances in enumerate(self._distances(values, probes, True, [False, True])):
+            usual, unit = _usual_and_unit(distances, bool(itself))
+            self.state[_MEASURES[itself]] = np.array([usual, max(unit, flicker)])
         return self
 
     def _flicker(self, values: np.ndarray, starts: np.ndarray) -> float:
@@ -56,12 +59,13 @@ class Reference:
         return float(np.median(np.linalg.norm(self._described(changed) - self._described(excerpts), axis=1)))
 
     def sample_scores(
-        self, values: np.ndarray, origin: int, first: int, last: int, final: bool, own: bool = False
+        self, values: np.ndarray, origin: int, first: int, last: int, final: bool, itself: bool, own: bool = False
     ) -> np.ndarray:
         """For samples `first` to `last`, the mean strangeness of the excerpts that hold each: 0 is usual, 1 is rare.
 
         `values` start at sample `origin`, and hold all of those excerpts. If `final`, they end where the series ends.
-        With `own`, the series is the history, and no excerpt is compared with what it overlaps.
+        With `itself`, they are judged as a part of the history, which may hold a long fault. With `own`, they lie
+        where they did there, and no excerpt is compared with what it overlaps.
         """
         size, step, end = self.size, self.step, origin + values.shape[1]
         if end < size:
@@ -69,23 +73,22 @@ class Reference:
         starts = np.arange(max(0, (first - size) // step + 1) * step, min(last, end - size + 1), step)
         if final and (end - size) % step and end - size < last:
             starts = np.append(starts, end - size)
-        scores = np.nan_to_num(
-            (self._distances(values, starts - origin, own) - self.state["usual"]) / self.state["unit"]
-        )
+        usual, unit = self.state[_MEASURES[itself]]
+        scores = np.nan_to_num((self._distances(values, starts - origin, own, [itself])[0] - usual) / unit)
         total, samples = np.append(0, scores.cumsum(dtype=float)), np.arange(first, last)
         low, high = starts.searchsorted(samples - size, "right"), starts.searchsorted(samples, "right")
         return (total[high] - total[low]) / (high - low)
 
-    def _distances(self, values: np.ndarray, starts: np.ndarray, own: bool) -> np.ndarray:
-        """How far some excerpts lie from the known ones. NaN for one without values."""
-        distances = np.full(len(starts), np.nan)
+    def _distances(self, values: np.ndarray, starts: np.ndarray, own: bool, ways: list[bool]) -> np.ndarray:
+        """(ways, starts): how far excerpts lie from the known ones, as new data or as history. NaN without values."""
+        distances = np.full((len(ways), len(starts)), np.nan)
         for rows, excerpts in batches(values, starts, self.size):
             if (seen := ~np.isnan(excerpts).all((1, 2))).any():
-                vectors = self._described(excerpts[seen])
-                distances[rows[seen]] = self._far(vectors, self.state["vectors"], starts[rows[seen]] if own else None)
+                asked = self._described(excerpts[seen]), self.state["vectors"], starts[rows[seen]] if own else None
+                distances[:, rows[seen]] = [self._far(*asked, itself) for itself in ways]
         return distances
 
-    def channel_scores(self, values: np.ndarray, middles: np.ndarray) -> np.ndarray:
+    def channel_scores(self, values: np.ndarray, middles: np.ndarray, itself: bool) -> np.ndarray:
         """(middles, channels): how strange each channel of the excerpts around these samples is when taken alone."""
         scores, starts = np.zeros((len(middles), len(values))), self.state["starts"]
         if values.shape[1] >= self.size:
@@ -93,13 +96,14 @@ class Reference:
             sketches = np.concatenate([self._sketch(self._completed(excerpts)) for _, excerpts in asked])
             probes = spread_out(np.arange(len(starts)), 128)
             for channel, known in enumerate(np.nan_to_num(self._sketches).swapaxes(0, 1)):
-                usual, unit = _usual_and_unit(self._far(known[probes], known, starts[probes]))
-                scores[:, channel] = (self._far(sketches[:, channel], known, None) - usual) / unit
+                usual, unit = _usual_and_unit(self._far(known[probes], known, starts[probes], itself), itself)
+                scores[:, channel] = (self._far(sketches[:, channel], known, None, itself) - usual) / unit
         return scores
 
-    def _far(self, vectors: np.ndarray, known: np.ndarray, own: np.ndarray | None) -> np.ndarray:
+    def _far(self, vectors: np.ndarray, known: np.ndarray, own: np.ndarray | None, itself: bool) -> np.ndarray:
         """The mean distance to the nearest places but the first, which may be the excerpt itself."""
-        near = nearest_places(vectors, known, self.state["starts"], self.size, _PLACES, own, self.state["apart"])[0]
+        apart = self.state["apart"] * itself
+        near = nearest_places(vectors, known, self.state["starts"], self.size, _PLACES, own, apart)[0]
         near = np.maximum.accumulate(np.where(np.isinf(near), 0, near), 1)  # a short history has few places
         return np.hypot(near[:, 1:].mean(1), _SOFTNESS)
 
@@ -152,16 +156,19 @@ def _carried_on(x: np.ndarray) -> np.ndarray:
 
 
 def _last_digit(x: np.ndarray) -> float:
-    """The step between readings, if there are some to either side of the usual one. Otherwise a step is an event."""
+    """The step between readings, if some lie to either side of the usual one and any is alone between two equal
+    ones. Otherwise a step is an event."""
+    if not ((x[:-2] == x[2:]) & (np.abs(x[1:-1] - x[2:]) > 0)).any():
+        return 0.0
     x = x[:: 1 + len(x) // (1 << 16)]
     levels = np.unique(x := x[~np.isnan(x)])
     at = int(levels.searchsorted(np.median(x))) if len(x) else 0
     return float(np.diff(levels[at - 1 : at + 2]).min()) if 0 < at < len(levels) - 1 else 0.0
 
 
-def _usual_and_unit(distances: np.ndarray) -> tuple[float, float]:
+def _usual_and_unit(distances: np.ndarray, itself: bool) -> tuple[float, float]:
     """The median, and the way from it to the ninth decile. Anomalies in the history move neither much."""
-    usual, high = usual_and_high(distances)
+    usual, high = usual_and_high(distances) if itself else np.nanquantile(distances, [0.5, 0.9]).tolist()
     return usual, max(high - usual, 0.1 * usual, _SOFTNESS)
 
 

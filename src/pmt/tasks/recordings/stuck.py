@@ -7,6 +7,7 @@ import numpy as np
 
 _FEWEST_RUNS, _SHORTEST, _LONGER = 100, 16, 4
 _PLACES = 3  # what the history holds so often is normal
+_LONGEST_FAULT = 0.25  # and so is what fills this share of it
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,9 @@ class Stillness:
         for channel, x in enumerate(history):
             runs = np.diff(_run_edges(x[~np.isnan(x)]))
             if len(runs) >= _FEWEST_RUNS:
-                freezes[channel] = max(_SHORTEST, _LONGER * np.partition(runs, -_PLACES)[-_PLACES])
+                usual, *rare = np.sort(runs)[-_PLACES:]
+                rests = sum(rare) > _LONGEST_FAULT * runs.sum()
+                freezes[channel] = max(_SHORTEST, _LONGER * (rare[-1] if rests else usual))
         return cls(np.where(low == high, low, np.nan), np.where(freezes <= longest, freezes, 0))
 
     def faults(self, values: np.ndarray, first: int, last: int) -> np.ndarray:

@@ -40,13 +40,13 @@ class Watch:
         values = history[first:end]
         scale = scale or choose_scale(values)
         sizes = sorted({int(np.clip(share * scale, MIN_SCALE, observed(values) // PLACES)) for share in _SIZES})
-        bounds, apart = leeway(values), int(_LONGEST_FAULT * values.shape[1])
+        bounds, apart = leeway(values), int(_LONGEST_FAULT * observed(values))
         self = cls(first, end, [Reference.fit(network, values, n, apart * (n > sizes[0]), bounds) for n in sizes])
 
         # Pieces of the history are each compared only with the rest of it.
         size, reach = min(8 * sizes[-1], values.shape[1]), sizes[-1]
         firsts = spread_out(usable_starts(values, size, size), 32)
-        scores = np.concatenate([self.scores(history, 0, at, at + size, True, own=True) for at in firsts])
+        scores = np.concatenate([self.scores(history, 0, at, at + size, True, True, own=True) for at in firsts])
         samples = (firsts[:, None] + np.arange(size)).ravel()
         scores = scores[tame(values, samples - reach, 2 * reach)]
         (usual, high), rare = usual_and_high(-scores), np.quantile(scores, 0.01)
@@ -59,11 +59,12 @@ class Watch:
         """Takes all channels, and the other arguments of `Reference.sample_scores`. Lower is more abnormal."""
         return -np.mean([one.sample_scores(values[self.first : self.end], *where, **how) for one in self.references], 0)
 
-    def blamed(self, values: np.ndarray, sample: int) -> int:
+    def blamed(self, values: np.ndarray, sample: int, itself: bool) -> int:
         """The channel that is strangest around a sample."""
         if self.end - self.first == 1:
             return self.first
-        strange = [one.channel_scores(values[self.first : self.end], np.array([sample])) for one in self.references]
+        asked = values[self.first : self.end], np.array([sample]), itself
+        strange = [one.channel_scores(*asked) for one in self.references]
         return self.first + int(np.max(strange, 0).argmax())
 
     def to_state(self) -> dict[str, Any]:
