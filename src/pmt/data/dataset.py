@@ -43,6 +43,7 @@ class Dataset:
         stretches: the labelled stretches of whole recordings: series, start, end (in samples) and label.
         windows: where the cases came from, if they were cut from recordings.
         decimal, missing: how the file writes numbers, for labels that are quantities.
+        addressing: the columns that name each row's series and time, and the order of day and month.
         source, layout, columns, notes: how the file was understood, as `pmt info` shows it.
     """
 
@@ -61,6 +62,7 @@ class Dataset:
     notes: tuple[str, ...] = ()
     decimal: str | None = None
     missing: tuple[str, ...] = ()
+    addressing: dict[str, Any] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.ids)

@@ -22,6 +22,7 @@ class Keys:
     ids: np.ndarray
     groups: dict[str, np.ndarray]
     is_test: np.ndarray | None
+    named_by: tuple[str, ...] = ()  # the columns that the ids are joined from
 
     def dataset(
         self, table: Table, roles: Roles, X: Any, y: np.ndarray, channels: list[str], timeline: Timeline | None
@@ -29,30 +30,32 @@ class Keys:
         """These series with their values, and with how the table was understood."""
         read_as: dict[str, Any] = {"source": table.source, "layout": "wide" if roles.wide else "long"}
         read_as |= {"columns": roles.described(), "notes": tuple(table.notes), "decimal": table.decimal}
+        read_as["addressing"] = {"ids": list(self.named_by), "time": roles.time, "date_order": table.date_order}
         return Dataset(X, y, self.ids, channels, timeline, self.groups, self.is_test, **read_as)
 
 
 def series_keys(table: Table, roles: Roles, default: np.ndarray | None = None) -> Keys:
     """Number the series. A table without ids is one series, unless `default` numbers its rows."""
     columns = {name: table.keys(name) for name in roles.keys}
+    named_by = roles.keys if default is None else []
     if default is not None:
         codes, ids = default, np.arange(default.max() + 1).astype(str).astype(object)
     elif not columns:
         name = table.source.split(".")[0] if "." in table.source else "0"
         return Keys(np.zeros(len(table.frame), np.int8), np.array([name], dtype=object), {}, None)
     else:
-        codes, ids = _joined(list(columns.values()))
+        codes, ids = joined(list(columns.values()))
     row = np.zeros(len(ids), int)
     row[codes] = np.arange(len(codes))
     of_series = {name: names[column[row]] for name, (column, names) in columns.items()}
     if default is None and len(columns) > 1 and roles.ids:
-        own, short = _joined([columns[name] for name in roles.ids])
+        own, short = joined([columns[name] for name in roles.ids])
         if len(short) == len(ids):  # the id alone is enough, so it stays as typed
             of_series = {name: values[np.argsort(own[row])] for name, values in of_series.items()}
-            codes, ids = own, short
+            codes, ids, named_by = own, short, roles.ids
     groups = {"subject": one_spelling(of_series[roles.group])} if roles.group else _implied(table, roles, of_series)
     is_test = np.array([part.lower() == "test" for part in of_series[roles.split]]) if roles.split else None
-    return Keys(codes, ids, groups, is_test)
+    return Keys(codes, ids, groups, is_test, tuple(named_by))
 
 
 def _implied(table: Table, roles: Roles, of_series: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
@@ -62,7 +65,8 @@ def _implied(table: Table, roles: Roles, of_series: dict[str, np.ndarray]) -> di
     return {name: of_series[name] for name in sorted(shared, key=lambda name: role_of(name) == "id")[:1]}
 
 
-def _joined(columns: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
+def joined(columns: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
+    """The codes and names of several key columns as one: "store/item"."""
     codes, names = columns[0]
     for more, parts in columns[1:]:
         codes, pairs = pd.factorize(codes.astype(np.int64) * len(parts) + more, sort=True)

@@ -68,7 +68,7 @@ def as_cases(data: Dataset, chosen: ReadOptions, schema: dict[str, Any] | None) 
 
 
 def read_frames(source: Any, **options: Any) -> dict[str, pd.DataFrame]:
-    """One frame for each id, as `read_frame` gives it. `frame.attrs["notes"]` holds remarks on the reading."""
+    """One frame for each id, as `read_frame` gives it. Its `attrs` hold the dataset's "notes" and "addressing"."""
     chosen = ReadOptions(**options)
     opened = _open(source, replace(chosen, layout=chosen.layout or _default_layout(source)))
     names: dict[str, Any] = opened.original if isinstance(opened, Table) and opened.has_header else {}
@@ -82,7 +82,7 @@ def read_frames(source: Any, **options: Any) -> dict[str, pd.DataFrame]:
             length -= np.isnan(series).all(0)[::-1].argmin()  # padding
         index = data.timeline.index(case, length) if data.timeline else None
         frame = pd.DataFrame(series[:, :length].T, index, [names.get(name, name) for name in data.channels], float)
-        frame.attrs["notes"] = list(data.notes)
+        frame.attrs = {"notes": list(data.notes), "addressing": data.addressing | {"id": data.ids[case]}}
         frames[data.ids[case]] = frame
     return frames
 

@@ -23,6 +23,7 @@ class Table:
     notes: list[str] = field(default_factory=list)
     dates: pd.DatetimeIndex | None = None  # a frame's index, which knows its frequency; also the first column
     is_shard: bool = False  # then a column that is constant here may vary in the whole
+    date_order: str | None = None  # once dates such as 31/01/2024 have been read
 
     def __post_init__(self) -> None:
         if self.frame.empty:

@@ -184,6 +184,7 @@ def _year_first(text: pd.Series, table: Table, name: str) -> pd.Series:
             f"{table.where(at)}: {text.iloc[at]!r} in column {name!r} could have the day or the month first, and no "
             "other row settles it. Pass --date-order dmy, mdy or ymd."
         )
+    table.date_order = order
     text = text.str.replace(SHORT_DATE, {"dmy": r"\4-\3-\1", "mdy": r"\4-\1-\3", "ymd": r"\1-\3-\4"}[order], regex=True)
     text = text.str.replace(r"^([0-6]\d-)", r"20\1", regex=True).str.replace(r"^([7-9]\d-)", r"19\1", regex=True)
     return text.mask(text.str.contains(r"^\d{4}-(?:1[3-9]|[2-9]\d)-"), "")  # or a lenient parser would swap them back

@@ -13,14 +13,15 @@ from pmt.tasks.forecasting.bounds import bounded, count_zeros
 from pmt.tasks.forecasting.clock import Clock
 from pmt.tasks.forecasting.histories import (
     ONLY,
+    addressing_of,
     as_answer,
     as_frames,
     by_name,
     column_values,
-    later_rows,
     require_values,
 )
 from pmt.tasks.forecasting.intervals import ErrorShape
+from pmt.tasks.forecasting.later import later_rows
 from pmt.tasks.forecasting.layout import Layout
 from pmt.tasks.forecasting.model import LagModel, fit_lag_model
 from pmt.tasks.forecasting.paper import PaperProbe, fit_paper_probe
@@ -54,7 +55,7 @@ class PMTForecaster(PMTEstimator):
         self._check_parameters()
         frames, form = as_frames(history)
         paper = self.preset == "paper"
-        layout = Layout.choose(list(frames.values()), self.targets, self.known, self.calendar, paper)
+        layout = Layout.choose(frames, self.targets, self.known, self.calendar, paper)
         histories = [self._history(layout, key, frame, len(frame)) for key, frame in frames.items()]
         if max(map(len, frames.values())) < 2:
             each = f"{len(frames):,} series, such as {next(iter(frames))!r}, each of " if len(frames) > 1 else ""
@@ -65,9 +66,9 @@ class PMTForecaster(PMTEstimator):
             model, cursors = fit_paper_probe(histories, self.horizon, self._new_encoder)
         else:
             new_encoder = None if self.linear_only else self._new_encoder
-            large = self.preset == "large"
+            large, choices = self.preset == "large", layout.choices(list(frames.values()))
             model, cursors = fit_lag_model(
-                histories, self.horizon, layout.seconds, len(layout.known), new_encoder, large, self._seed()
+                histories, self.horizon, layout.seconds, choices, new_encoder, large, self._seed()
             )
         self.layout_, self.model_, self.form_ = layout, model, form
         parts = zip(frames.items(), cursors, histories, strict=True)
@@ -83,12 +84,12 @@ class PMTForecaster(PMTEstimator):
         """
         check_is_fitted(self)
         _check_quantile(quantile)
-        positions, form = self.positions_, self.form_
+        positions, form, addressing = self.positions_, self.form_, self.layout_.addressing
         if history is not None:
             frames, form = as_frames(history)
-            fitted = by_name(self.positions_)
+            fitted, addressing = by_name(self.positions_), addressing_of(frames)
             positions = {key: self._read_whole(fitted.get(str(key), key), frame) for key, frame in frames.items()}
-        futures = {} if future is None else later_rows(future, list(positions), self.layout_.known)
+        futures = {} if future is None else later_rows(future, list(positions), self.layout_.known, addressing)
         forecasts = {}
         for key, position in positions.items():
             ahead = self._ahead(position, futures.get(key))
@@ -113,7 +114,7 @@ class PMTForecaster(PMTEstimator):
         if len(frames) > 1:
             raise InputError(f"The history has {len(frames)} series; backtest takes one. Pass {{id: series}}.")
         ((key, frame),) = frames.items()
-        key, last = by_name(self.positions_).get(str(key), key), len(frame) - self.horizon
+        key, last = by_name(self.positions_).get(str(key), key), len(frame) - self._horizon
         require_whole("start", start, 1, last)
         self._refuse_fitted_rows(key, frame, start)
         whole = self._history(self.layout_, key, frame, start)
@@ -126,7 +127,8 @@ class PMTForecaster(PMTEstimator):
         """Move on by the rows that follow the history, at a cost that does not grow with it. Nothing is refitted."""
         check_is_fitted(self)
         layout, moved = self.layout_, {}
-        for key, rows in later_rows(new_rows, list(self.positions_), [*layout.targets, *layout.known]).items():
+        columns = [*layout.targets, *layout.known]
+        for key, rows in later_rows(new_rows, list(self.positions_), columns, layout.addressing).items():
             position = self.positions_[key]
             frame = position.clock.place(rows, "new_rows")
             history = layout.history(frame, "new_rows", position.last_known)
@@ -142,6 +144,11 @@ class PMTForecaster(PMTEstimator):
     @property
     def history_(self) -> list[dict[str, float]]:
         return self.model_.encoder.history_ if self.model_.encoder else []
+
+    @property
+    def _horizon(self) -> int:
+        """As fitted; the parameter may have been set since."""
+        return len(self.model_.shape.growth)
 
     def _check_parameters(self) -> None:
         require_whole("horizon", self.horizon, 1, MAX_HORIZON)
@@ -170,13 +177,13 @@ class PMTForecaster(PMTEstimator):
         return self._position(self.model_.advance(self._rewound(key, history), history), Clock.of(frame.index), history)
 
     def _ahead(self, position: Position, future: pd.DataFrame | None) -> pd.DataFrame:
-        known, index = self.layout_.known, position.clock.ahead(self.horizon)
+        known, index = self.layout_.known, position.clock.ahead(self._horizon)
         if not known:
             return pd.DataFrame(index=index)
-        ahead = None if future is None else position.clock.place(future, "future")[: self.horizon]
-        if ahead is None or len(ahead) < self.horizon or np.isnan(column_values(ahead, known, "future")).any():
+        ahead = None if future is None else position.clock.place(future, "future")[: len(index)]
+        if ahead is None or len(ahead) < len(index) or np.isnan(column_values(ahead, known, "future")).any():
             raise InputError(
-                f"The forecast needs the known columns {known} in each of the {self.horizon} rows from {index[0]} on. "
+                f"The forecast needs the known columns {known} in each of the {len(index)} rows from {index[0]} on. "
                 "Pass them as `future`; in a file, add those rows with their targets left empty."
             )
         return ahead

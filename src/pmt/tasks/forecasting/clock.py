@@ -36,8 +36,9 @@ class Clock:
 
     @property
     def seconds(self) -> float | None:
-        """The mean time between dated rows."""
-        return (self.ahead(20)[-1] - self.last).total_seconds() / 20 if self.dated else None
+        """The mean time between dated rows. Business hours take many weeks to even out."""
+        rows = 840 if isinstance(self.step, pd.offsets.BusinessHour) else 20
+        return (self.last + rows * self.step - self.last).total_seconds() / rows if self.dated else None
 
     def ahead(self, rows: int) -> pd.Index:
         if self.dated:

@@ -11,7 +11,7 @@ from pmt.tasks.forecasting.linear import FEWEST_ROWS, blend, candidates, error_p
 from pmt.tasks.forecasting.tracks import History, Scaling
 from pmt.tasks.forecasting.unrest import unrest_floor
 
-_GAIN = 1.02  # by how much leaving the known covariates out, or adding the calendar, must lower the held-back error
+_GAIN = 1.02  # by how much each step away from the usual choice of regressors must lower the held-back error
 _FITTED_ROWS = 100_000
 
 
@@ -39,6 +39,14 @@ class Fitted:
     widths: list[np.ndarray]  # (targets, 2) a series: the factor on a track's unrest, and its floor
 
 
+class Choices(NamedTuple):
+    """How many of the regressors may be used. The first `known` are the user's."""
+
+    known: int
+    counts: list[int]
+    usual: int  # the count that wins a tie
+
+
 class Trial(NamedTuple):
     """A blend, fitted without the last quarter and scored on it."""
 
@@ -51,13 +59,14 @@ class Trial(NamedTuple):
     matrix: np.ndarray
 
 
-def fit_blend(problem: Problem, scalings: list[Scaling], known: int) -> Fitted:
-    """The first `known` regressors are the user's. They stay on a tie: the last quarter may hold no holiday."""
+def fit_blend(problem: Problem, scalings: list[Scaling], choices: Choices) -> Fitted:
     last, reach = Fold(problem, 3), problem.reach
-    trials = [_trial(last, scalings, used) for used in sorted({0, known, len(problem.histories[0].regressors)})]
+    counts = {0, *choices.counts} if _can_judge(last, choices.known) else choices.counts
+    trials = [_trial(last, scalings, used) for used in sorted(counts)]
     # Without a covariate, the rows that it explains are wild, and so would not count against leaving it out.
     trials = [trial for trial in trials if trial.scored >= 0.99 * max(other.scored for other in trials)]
-    best = min(trials, key=lambda trial: trial.error * _GAIN ** (trial.regressors != known))
+    ranks = {used: rank for rank, used in enumerate(sorted(counts))}
+    best = min(trials, key=lambda trial: trial.error * _GAIN ** abs(ranks[trial.regressors] - ranks[choices.usual]))
 
     def refit(fold: Fold, scalings: list[Scaling]) -> np.ndarray:
         matrices = candidates(fold.moments(scalings), reach.lags, reach.period, best.ridges)
@@ -72,6 +81,14 @@ def fit_blend(problem: Problem, scalings: list[Scaling], known: int) -> Fitted:
     final = [s.with_effects(h, best.regressors) for s, h in zip(scalings, problem.histories, strict=True)]
     token_weight = float(best.weights[-1] * best.ridges)
     return Fitted(refit(Fold(problem, 4), final), token_weight, best.regressors, final, shape, widths)
+
+
+def _can_judge(fold: Fold, known: int) -> bool:
+    """Whether each covariate that ever moves does so in the held-back rows. Those may hold no holiday."""
+    parts = zip(fold.problem.histories, fold.bounds, strict=True)
+    moves = [[np.ptp(h.regressors[:known, first:end], 1) > 0 for first in (0, start - 1)] for h, (start, end) in parts]
+    ever, lately = np.any(moves, 0)
+    return bool((lately >= ever).all())
 
 
 def _trial(fold: Fold, scalings: list[Scaling], used: int) -> Trial:

@@ -75,6 +75,7 @@ class Fold:
         errors, done = [np.empty((0, r.horizon), np.float32)], 0
         for x, y in self.examples(i, scaling):
             part, done = slice(done, done + len(x)), done + len(x)
+            y[~x.any(1)] = np.nan  # a flat track's errors say nothing about one that moves
             x[:, r.lags] *= known[part]
             errors.append((y - x @ matrix.astype(np.float32)) / (unrest(x, r) + floors[part]))
         return np.concatenate(errors).clip(-_WORST, _WORST)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pmt.data import cells
 from pmt.data.collection import MAX_CHANNELS, as_numbers, refuse_infinity
 from pmt.data.reading import read_frame, read_frames
 from pmt.errors import InputError
@@ -38,7 +39,7 @@ def _is_regular(data: Any) -> bool:
 
 def _one(data: Any) -> pd.DataFrame:
     if isinstance(data, pd.DataFrame | pd.Series):
-        return pd.DataFrame(data) if _is_regular(data) else read_frame(data)
+        return read_frame(data) if not _is_regular(data) else data.to_frame() if data.ndim == 1 else data
     return array_frame(data)
 
 
@@ -69,40 +70,15 @@ def require_values(values: np.ndarray, names: list[Any], what: str) -> None:
 
 
 def by_name(keys: Iterable[Any]) -> dict[str, Any]:
-    """A table's ids are read as text, so 1 and "1" name one series."""
-    return {str(key): key for key in keys}
+    """A table's ids are read as text, so 1, 1.0 and "1" name one series."""
+    return {spelled: key for key in keys for spelled in (cells.name(key), str(key))}
 
 
-def later_rows(data: Any, keys: list[Any], columns: list[Any]) -> dict[Any, pd.DataFrame]:
-    """New or future rows by series, as they are. They may be too few to show a step, so a `Clock` places them."""
-    fitted = by_name(keys)
-    if keys == [ONLY]:
-        parts: dict[Any, Any] = {ONLY: data}
-    elif isinstance(data, pd.DataFrame):
-        table = data.reset_index(level=0) if data.index.nlevels > 1 else data
-        names = fitted.keys()
-        ids = next((name for name in table if name not in columns and set(table[name].astype(str)) <= names), None)
-        if ids is None:
-            raise InputError(f"No column of {list(table)} holds only the fitted ids, such as {keys[0]!r}. Add one.")
-        parts = dict(iter(table.groupby(table[ids].astype(str))))
-    else:
-        parts = data if isinstance(data, dict) else dict(enumerate(data))
-    if unknown := {key for key in parts if str(key) not in fitted}:
-        raise InputError(f"The series {unknown} were not fitted on. Forecast them with predict(history).")
-    frames = {fitted[str(key)]: _rows(rows, columns) for key, rows in parts.items()}
-    return {key: frame for key, frame in frames.items() if len(frame)}
-
-
-def _rows(rows: Any, columns: list[Any]) -> pd.DataFrame:
-    if isinstance(rows, pd.Series) and set(columns) <= set(rows.index) and isinstance(columns[0], str):
-        return rows.to_frame().T  # frame.iloc[i]
-    if isinstance(rows, pd.Series):
-        return rows.to_frame(columns[0])
-    if isinstance(rows, pd.DataFrame):
-        return rows
-    x = np.atleast_1d(rows)
-    frame = array_frame(x[:, None] if x.ndim == 1 and len(columns) > 1 else x)
-    return frame.set_axis(columns, axis=1) if frame.shape[1] == len(columns) and isinstance(columns[0], str) else frame
+def addressing_of(frames: dict[Any, pd.DataFrame]) -> dict[str, Any]:
+    """How the table that the frames came from names each row's series and time; empty if there was none."""
+    key, frame = next(iter(frames.items()))
+    found = frame.attrs.get("addressing", {})
+    return found if key in (ONLY, found.get("id")) else {}
 
 
 def as_answer(forecasts: dict[Any, pd.DataFrame], form: str) -> Any:

@@ -39,7 +39,6 @@ class ErrorShape:
         trust = counts.sum() / (counts.sum() + 30)
         return cls(growth, (trust * seen + (1 - trust) * normal) * np.sqrt(1 + 1 / trials))
 
-    def offset(self, quantile: float) -> np.ndarray:
-        """(horizon,), in units of unrest."""
-        size = np.interp(abs(2 * quantile - 1), _LEVELS, self.sizes[int(quantile > 0.5)])
-        return np.sign(quantile - 0.5) * size * self.growth
+    def size(self, quantile: float) -> float:
+        """The signed error at a quantile, in units of the mean absolute one."""
+        return np.sign(quantile - 0.5) * np.interp(abs(2 * quantile - 1), _LEVELS, self.sizes[int(quantile > 0.5)])

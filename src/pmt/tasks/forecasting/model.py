@@ -10,13 +10,13 @@ import numpy as np
 from pmt.data.collection import Collection
 from pmt.tasks.encoder import PMTEncoder
 from pmt.tasks.forecasting.fading import LEVELS
-from pmt.tasks.forecasting.fitting import draw_origins, fit_blend
+from pmt.tasks.forecasting.fitting import Choices, draw_origins, fit_blend
 from pmt.tasks.forecasting.folds import Problem, quarter_start
 from pmt.tasks.forecasting.intervals import ErrorShape
 from pmt.tasks.forecasting.rows import Reach, Sample, features, tokens_at
 from pmt.tasks.forecasting.seasons import follows_the_week, main_period, usual_rows
-from pmt.tasks.forecasting.tracks import Cursor, History, Scaling, filled, smoothed
-from pmt.tasks.forecasting.unrest import unrest, unrest_floor
+from pmt.tasks.forecasting.tracks import Cursor, History, Scaling, filled, silence, smoothed
+from pmt.tasks.forecasting.unrest import own_factor, unrest, unrest_floor, wander_of
 from pmt.training.recipe import SENSITIVE
 
 _LAGS, _LONGEST_PERIOD, _LONGEST_WEEK = 672, 1440, 2016
@@ -51,8 +51,9 @@ class LagModel:
         if fitted is not None and not self._is_another(history, fitted):
             return fitted.rewound()
         scaling = Scaling.fit(history).with_effects(history, self.regressors)
-        floor = unrest_floor(scaling.tracks(history), self.reach.period)
-        return Cursor(scaling, np.column_stack([np.ones_like(floor), floor]))
+        tracks = scaling.tracks(history)
+        floor = unrest_floor(tracks, self.reach.period)
+        return Cursor(scaling, np.column_stack([np.ones_like(floor), floor]), wander=wander_of(tracks, self.reach))
 
     def _is_another(self, history: History, fitted: Cursor) -> bool:
         """A series that comes without an id may be any. It counts as another if it plainly moves on another scale,
@@ -77,26 +78,39 @@ class LagModel:
             stream = self.encoder.stream() if cursor.stream is None else copy.copy(cursor.stream)
             tokens = tokens_at(stream, signal, tracks, at)
         past, token = x[:, -self.reach.lags :].copy(), tokens[-count:].copy()
-        after = replace(cursor, past=past, mean=mean, token=token, held=held, stream=stream)
+        silent = silence(history.values, cursor.silent)[:, -1:].copy()
+        after = replace(cursor, past=past, mean=mean, token=token, held=held, stream=stream, silent=silent)
         return after, x, Sample(tracks, at, tokens).where(np.arange(len(at)) < len(at) - count)
 
     def at_end(self, cursor: Cursor, quantile: float) -> np.ndarray:
         """Tracks (1, horizon, targets) after the cursor."""
         assert cursor.past is not None and cursor.token is not None
         rows, level = features(cursor.past, cursor.token, self.reach)
-        return self._forecast(rows, level, cursor.width, quantile).T[None]
+        return self._forecast(rows, level, cursor.width, _lost(cursor, cursor.silent), quantile).T[None]
 
     def backtest(self, cursor: Cursor, history: History, origins: np.ndarray, quantile: float) -> np.ndarray:
         """Tracks (origins, horizon, targets)."""
         _, x, sample = self._read(cursor, history, origins)
         forecasts = np.empty((len(sample.origins), self.reach.horizon))
+        lost = _lost(cursor, silence(history.values, cursor.silent))[sample.tracks, sample.origins, None]
         for part, rows, level in sample.blocks(x, self.reach):
-            forecasts[part] = self._forecast(rows, level, cursor.width[sample.tracks[part]], quantile)
+            forecasts[part] = self._forecast(rows, level, cursor.width[sample.tracks[part]], lost[part], quantile)
         return forecasts.reshape(len(origins), len(x), -1).transpose(0, 2, 1)
 
-    def _forecast(self, rows: np.ndarray, level: np.ndarray, width: np.ndarray, quantile: float) -> np.ndarray:
-        spread = width[:, :1] * (unrest(rows, self.reach) + width[:, 1:])
-        return level + rows @ self.matrix + spread * self.shape.offset(quantile)
+    def _forecast(
+        self, rows: np.ndarray, level: np.ndarray, width: np.ndarray, lost: np.ndarray, quantile: float
+    ) -> np.ndarray:
+        lately = unrest(rows, self.reach)
+        spread = own_factor(width, lately) * (lately + width[:, 1:]) * self.shape.growth
+        return (
+            level + rows @ self.matrix + (np.hypot(spread, lost) if lost.any() else spread) * self.shape.size(quantile)
+        )
+
+
+def _lost(cursor: Cursor, silent: np.ndarray | int) -> np.ndarray:
+    """How far each track has moved unseen, on average, in the rows that it has been `silent` for."""
+    wander = np.zeros((len(cursor.width), 2)) if cursor.wander is None else cursor.wander
+    return np.sqrt(2 / np.pi * np.minimum(wander[:, :1] * silent, wander[:, 1:]))
 
 
 def _signal(cursor: Cursor, history: History, lags: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -111,12 +125,12 @@ def fit_lag_model(
     histories: list[History],
     horizon: int,
     seconds: float | None,
-    known: int,
+    choices: Choices,
     new_encoder: Callable[[dict[str, Any]], PMTEncoder] | None,
     large: bool,
     seed: int,
 ) -> tuple[LagModel, list[Cursor]]:
-    """The first `known` regressors are the user's. `new_encoder` makes an encoder with the given defaults."""
+    """`new_encoder` makes an encoder with the given defaults."""
     rng, scalings = np.random.default_rng(seed), [Scaling.fit(history) for history in histories]
     early = quarter_start(usual_rows([history.values.shape[1] for history in histories]), 3)
     long = [(s, h) for s, h in zip(scalings, histories, strict=True) if h.values.shape[1] >= early]
@@ -139,9 +153,10 @@ def fit_lag_model(
 
     samples = [Sample(*at, found) for at, found in zip(drawn, tokens, strict=True)]
     reach = Reach(lags, period, horizon)
-    fitted = fit_blend(Problem(histories, samples, reach), scalings, known)
+    fitted = fit_blend(Problem(histories, samples, reach), scalings, choices)
     used = encoder if fitted.token_weight else None
     matrix = fitted.matrix if used else fitted.matrix[: lags + 1 + LEVELS]
     model = LagModel(reach, used, matrix, fitted.shape, fitted.regressors, fitted.token_weight)
-    starts = (Cursor(*parts) for parts in zip(fitted.scalings, fitted.widths, strict=True))
+    parts = zip(fitted.scalings, fitted.widths, histories, strict=True)
+    starts = (Cursor(scaling, width, wander=wander_of(scaling.tracks(h), reach)) for scaling, width, h in parts)
     return model, [model.advance(start, h) for start, h in zip(starts, histories, strict=True)]

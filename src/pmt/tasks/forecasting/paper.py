@@ -44,7 +44,7 @@ class PaperProbe:
         return self._forecast(_last_tokens(self.encoder, _inputs(cursor, history), origins), quantile)
 
     def _forecast(self, tokens: np.ndarray, quantile: float) -> np.ndarray:
-        offset = self.shape.offset(quantile)[:, None]
+        offset = self.shape.size(quantile) * self.shape.growth[:, None]
         return (tokens @ self.matrix[:-1] + self.matrix[-1]).reshape(len(tokens), len(offset), -1) + offset
 
 

@@ -7,6 +7,8 @@ from pmt.data.periods import autocorrelation
 
 _DAY = 86_400
 _CYCLES = {"day": (_DAY, 12), "week": (7 * _DAY, 20), "year": (365.25 * _DAY, 6)}  # seconds, and most harmonics
+_FEWEST_MONTHS = 5
+MONTH_DAYS = 31  # regressors: the first thirty days of a month, and its last
 
 
 def usual_rows(lengths: list[int]) -> int:
@@ -34,6 +36,25 @@ def calendar_features(index: pd.Index, cycles: dict[str, int], monthly: bool) ->
         angles = 2 * np.pi * np.arange(1, harmonics + 1)[:, None] * phase
         waves += [np.sin(angles), np.cos(angles)]
     return np.concatenate(waves)
+
+
+def holds_months(seconds: float | None, rows: int) -> bool:
+    """Whether the rows are days or business days, over enough months to show a payday."""
+    return seconds is not None and 0.9 < seconds / _DAY < 1.5 and rows * seconds > _FEWEST_MONTHS * 30 * _DAY
+
+
+def month_days(index: pd.DatetimeIndex) -> np.ndarray:
+    """(MONTH_DAYS, time). The last day counts as that alone, whatever its number."""
+    return np.eye(MONTH_DAYS)[:, np.where(index.is_month_end, MONTH_DAYS, index.day) - 1]
+
+
+def awaits_a_shift(index: pd.Index) -> bool:
+    """Whether the rows' zone moves its clocks in the next months, but has not done so among them."""
+    if not isinstance(index, pd.DatetimeIndex) or index.tz is None:
+        return False
+    offsets = index.tz_localize(None) - index.tz_convert(None)
+    later = (index[-1] + pd.Timedelta(days=days) for days in (60, 120, 180, 240))
+    return offsets.nunique() == 1 and any(time.utcoffset() != offsets[0] for time in later)
 
 
 def paper_calendar(index: pd.Index) -> np.ndarray:

@@ -13,6 +13,7 @@ from pmt.training.calibration import centre_and_spread
 FARTHEST = 20  # standard deviations from the level; anything wilder is taken for a fault of the sensor
 _TALLEST_PULSE = 1000  # anything taller is a fill value
 _ROUNDS = 6
+_RISES = 16  # changes that are looked at to tell a meter
 
 
 @dataclass(frozen=True)
@@ -99,23 +100,41 @@ class Cursor:
     token: np.ndarray | None = None
     held: np.ndarray | None = None  # the last value of each track, before its effects are taken out
     stream: Any = None
+    wander: np.ndarray | None = None  # (targets, 2), from `wander_of`
+    silent: np.ndarray | int = 0  # (targets, 1): the rows since each track's last value
 
     def rewound(self) -> "Cursor":
-        return Cursor(self.scaling, self.width)
+        return Cursor(self.scaling, self.width, wander=self.wander)
 
 
 def filled(tracks: np.ndarray, past: np.ndarray | None, lags: int, period: int) -> np.ndarray:
     """(tracks, lags + time): `past`, or else each track's first value, and then the tracks without gaps.
 
-    A missing value is the one a period before, plus what is left of the last known departure from that.
+    A missing value is the one a period before, plus what is left of the last known departure from that. A track
+    that only ever rises goes on rising.
     """
     if past is None:
         past = np.take_along_axis(tracks, np.isnan(tracks).argmin(1)[:, None], 1).repeat(lags, 1)
     x = np.concatenate([past, tracks], 1)
+    back = np.unique(np.linspace(1, max(1, lags - period), _RISES).astype(int))
     for t in lags + np.flatnonzero(np.isnan(tracks).any(0)):
-        guess = x[:, t - 1] if period == 1 else x[:, t - period] + 0.9 * (x[:, t - 1] - x[:, t - 1 - period])
-        np.copyto(x[:, t], guess, where=np.isnan(x[:, t]))
+        rise = _steady_rise(x[:, t - back] - x[:, t - back - period]) if len(back) >= _RISES // 2 else 0
+        departure = 0 if period == 1 else 0.9 * (x[:, t - 1] - x[:, t - 1 - period] - rise)
+        np.copyto(x[:, t], x[:, t - period] + rise + departure, where=np.isnan(x[:, t]))
     return x
+
+
+def _steady_rise(changes: np.ndarray) -> np.ndarray:
+    """The mean of each track's changes if they never fall and mostly rise, as a meter's do; else 0."""
+    steady = (changes.min(1) >= 0) & (2 * np.count_nonzero(changes > 1e-9, axis=1) > changes.shape[1])
+    return steady * changes.mean(1)
+
+
+def silence(values: np.ndarray, before: np.ndarray | int) -> np.ndarray:
+    """(tracks, 1 + time): how many values are missing just before each row, and at the end."""
+    rows = np.arange(1 + values.shape[1])
+    latest = np.where(np.pad(~np.isnan(values), [(0, 0), (1, 0)]), rows, -np.asarray(before))
+    return rows - np.maximum.accumulate(latest, 1)
 
 
 def smoothed(x: np.ndarray, last: np.ndarray, rows: float) -> np.ndarray:

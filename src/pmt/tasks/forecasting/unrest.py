@@ -1,11 +1,14 @@
 """How restless a track has been, which is the unit of its errors and intervals."""
 
 import numpy as np
+import pandas as pd
 
 from pmt.tasks.forecasting.rows import Reach
 from pmt.tasks.forecasting.tracks import FARTHEST
 
 _FEWEST_PERIODS, _CHANCE, _DISTANCES = 4, 2.0, 4
+_WOKEN = 16  # times its floor, which is four times a track's usual unrest
+_WANDER_ROWS = 5000
 
 
 def unrest(rows: np.ndarray, reach: Reach) -> np.ndarray:
@@ -54,3 +57,18 @@ def unrest_floor(tracks: np.ndarray, period: int) -> np.ndarray:
     changes = np.abs(tracks[:, period:] - tracks[:, :-period]).clip(max=FARTHEST)
     least = np.where(np.fmax.reduce(tracks, 1) > np.fmin.reduce(tracks, 1), 1e-3, 1e-9)
     return 0.25 * np.nansum(changes, 1) / (~np.isnan(changes)).sum(1).clip(1) + least
+
+
+def own_factor(width: np.ndarray, unrest: np.ndarray) -> np.ndarray:
+    """The factor that a track's own errors gave. It narrows less once the track is far more restless than then."""
+    factor, floor = width[:, :1], width[:, 1:]
+    return np.maximum(factor, factor ** (_WOKEN * floor / unrest.mean(1, keepdims=True).clip(_WOKEN * floor)))
+
+
+def wander_of(tracks: np.ndarray, reach: Reach) -> np.ndarray:
+    """(tracks, 2): the variance that each missing row adds to what is known of a track's level, and its limit."""
+    near = reach.period
+    far = near * max(2, min(reach.lags, tracks.shape[1]) // (8 * near))
+    tracks = tracks[:, -_WANDER_ROWS:]
+    short, long = (pd.DataFrame(tracks.T).diff(n).clip(-FARTHEST, FARTHEST).var().fillna(0) for n in (near, far))
+    return np.column_stack([(long - short).clip(0) / (far - near), 2 * pd.DataFrame(tracks.T).var().fillna(0)])

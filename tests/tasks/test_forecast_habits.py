@@ -1,0 +1,57 @@
+"""Patterns of shops and meters that the last quarter of a history may not show."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.tasks.test_forecaster import linear
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_promotion_counts_though_the_last_quarter_had_none(seed):
+    rng, promotion = np.random.default_rng(seed), np.zeros(163)
+    promotion[[*rng.choice(115, 8, replace=False), 160]] = 1
+    columns = {"sales": rng.normal(100 + 200 * promotion, 5), "promotion": promotion}
+    frame = pd.DataFrame(columns, pd.date_range("2020-01-05", periods=163, freq="W"))
+    forecast = linear(known="promotion").fit(frame[:157]).predict(future=frame[157:])
+    np.testing.assert_allclose(forecast.sales, 100 + 200 * promotion[157:], atol=15)
+
+
+def test_the_first_of_the_month():
+    days = pd.date_range("2022-01-01", "2024-02-27")
+    series = pd.Series(np.random.default_rng(0).normal(100 + 200 * (days.day == 1), 5), days)
+    np.testing.assert_allclose(linear().fit(series).predict(), [100, 100, 300, 100, 100, 100], atol=20)
+
+
+def test_office_hours_follow_the_first_change_of_the_clocks():
+    hours = pd.date_range("2024-01-01", "2024-04-01 23:00", freq="h", tz="Europe/Oslo")
+    usual = pd.Series(10.0 + 20 * hours.hour.isin(range(8, 17)), hours)
+    series = usual + np.random.default_rng(0).standard_normal(len(hours))
+    model = linear(24).fit(series[:"2024-03-29"]).update(series["2024-03-30":"2024-03-31"])
+    np.testing.assert_allclose(model.predict(), usual[-24:], atol=2)
+
+
+def test_a_silent_meter_goes_on_counting():
+    readings = 5e4 + np.random.default_rng(0).gamma(4, 0.25, 1000).cumsum()
+    series = pd.Series(readings, pd.date_range("2024", periods=1000, freq="h"))[:-6]
+    series.iloc[-24:] = np.nan
+    np.testing.assert_allclose(linear().fit(series).predict(), readings[-6:], atol=8)
+
+
+def test_intervals_widen_while_a_wandering_series_is_silent():
+    walk = np.random.default_rng(0).standard_normal(2000).cumsum()
+    model = linear().fit(walk)
+    before = np.subtract(*model.predict_interval()[::-1])[0]
+    low, high = model.update(np.full(24, np.nan)).predict_interval()
+    assert 3 < (high - low)[0] / before < 7  # the root of 25
+    history = np.r_[walk, np.full(24, np.nan), np.zeros(6)]
+    np.testing.assert_allclose(model.backtest(history, 2024, 0.9)[0, :, 0], high, atol=1e-3)
+
+
+def test_flat_series_close_no_intervals():
+    sales = np.random.default_rng(0).poisson(20, (3, 900)).astype(float)
+    model = linear(1).fit(dict(enumerate([*sales[:, :400], *np.zeros((3, 400))])))
+    low, high = (model.backtest({0: sales[0]}, 400, q).ravel() for q in (0.1, 0.9))
+    assert 0.73 < np.mean((low <= sales[0, 400:]) & (sales[0, 400:] <= high)) < 0.87
+    low, high = (bound.loc[3].iloc[0, 0] for bound in model.update({3: sales[1]}).predict_interval())
+    assert 8 < high - low < 16  # 11.5 for such counts
