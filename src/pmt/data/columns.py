@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 import numpy as np
+import pandas as pd
 
 from pmt.data import cells
 from pmt.data.layout import SHORTEST_WIDE, are_dates, is_wide, sequences
@@ -85,11 +86,13 @@ def assign_roles(table: Table, continuous: bool = False) -> Roles:
 
 
 def _refuse_totals(table: Table) -> None:
-    """A spreadsheet's last row may sum up the others."""
-    for name, cell in table.frame.iloc[-1].items():
-        is_total = isinstance(cell, str) and plain(cell) in ("total", "totals", "grand_total", "sum", "summe")
+    """A spreadsheet's last row may sum up the others, and says so in its first cell."""
+    for name, cell in zip(table.names, table.frame.iloc[-1], strict=True):
+        is_total = plain(cell) in ("total", "totals", "grand_total", "sum", "summe")
         if is_total and (table.frame[name] == cell).sum() == 1:
             raise InputError(f"{table.where(-1)} looks like a row of totals. Delete it, or rename it if it is data.")
+        if pd.notna(cell) and plain(cell) and role_of(name) != "index":
+            return
 
 
 def _stated(table: Table, option: str) -> list[str]:

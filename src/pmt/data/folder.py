@@ -12,6 +12,7 @@ from pmt.data.conforming import resample
 from pmt.data.dataset import Dataset, stacked
 from pmt.data.formats import read_file
 from pmt.data.formats.arrays import adjusted
+from pmt.data.label_checks import one_spelling
 from pmt.data.listing import Listing
 from pmt.data.long import read_long
 from pmt.data.mapping import loaded
@@ -44,6 +45,8 @@ def read_folder(folder: Path, options: ReadOptions, continuous: bool) -> Dataset
         label = next(iter(place[split:]), None)
         if label and label.lower() not in _UNLABELLED and options.label is None and "label" not in data.columns:
             y[end - count : end] = label
+    if len(text := np.flatnonzero([isinstance(label, str) for label in y])):
+        y[text] = one_spelling(y[text])
     is_test = np.repeat([place[0].lower() == "test" for place in places], counts) if split else data.is_test
     notes = [f"Files left out: {cells.quoted(listing.others)}."] if listing.others else []
     return replace(data, y=y, is_test=is_test, source=source, layout=layout).noting(*notes)

@@ -53,7 +53,10 @@ def series_keys(table: Table, roles: Roles, default: np.ndarray | None = None) -
         if len(short) == len(ids):  # the id alone is enough, so it stays as typed
             of_series = {name: values[np.argsort(own[row])] for name, values in of_series.items()}
             codes, ids, named_by = own, short, roles.ids
-    groups = {"subject": one_spelling(of_series[roles.group])} if roles.group else _implied(table, roles, of_series)
+    if roles.group:
+        groups = {"subject": one_spelling(of_series[roles.group], subjects=True)}
+    else:
+        groups = _implied(table, roles, of_series)
     is_test = np.array([part.lower() == "test" for part in of_series[roles.split]]) if roles.split else None
     return Keys(codes, ids, groups, is_test, tuple(named_by))
 

@@ -11,16 +11,25 @@ from pmt.data.dataset import Dataset
 from pmt.data.wandering import only_drifts
 
 
-def one_spelling(labels: np.ndarray, known: Iterable[str] = ()) -> np.ndarray:
-    """`labels` with 1 and 1.0, or Idle and idle, spelled alike: as in `known`, or else as the first is."""
+def one_spelling(labels: np.ndarray, known: Iterable[str] = (), subjects: bool = False) -> np.ndarray:
+    """`labels` with 1 and 1.0, or Idle and idle, spelled alike: as in `known`, or else as the first is.
+
+    `subjects` always lose their case: to take one for two would flatter the accuracy.
+    """
     first: dict[str, str] = {}
-    spelled = {label: first.setdefault(_essence(label), label) for label in dict.fromkeys([*known, *labels])}
+    spelled = {
+        label: first.setdefault(_essence(label.casefold() if subjects else label), label)
+        for label in dict.fromkeys([*known, *labels])
+    }
     return np.array([spelled[label] for label in labels], dtype=object)
 
 
 def _essence(label: str) -> str:
-    """Codes of a letter or two keep their case: `A` and `a` are two kinds of heartbeat, and two handwritten letters."""
-    return label if label.isalpha() and len(label) <= 2 else re.sub(r"^(-?\d+)[.,]00?$", r"\1", label.casefold())
+    """Only words lose their case. `A` and `a` are two kinds of heartbeat, and `CM7`, `10 mW` and `AaBb` are codes."""
+    words = re.findall(r"[^\W\d_]+", label)
+    if max(map(len, words), default=0) > 2 and all(word.isupper() or word[1:] == word[1:].lower() for word in words):
+        return label.casefold()
+    return re.sub(r"^(-?\d+)[.,]00?$", r"\1", label)
 
 
 def spelling_notes(labels: np.ndarray) -> list[str]:

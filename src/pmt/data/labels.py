@@ -1,5 +1,6 @@
 """Labels from a separate file: one for each series, or for stretches of a recording."""
 
+import re
 from dataclasses import replace
 from pathlib import PurePosixPath
 
@@ -10,26 +11,30 @@ from pmt.data import cells
 from pmt.data.dataset import Dataset
 from pmt.data.label_checks import one_spelling
 from pmt.data.names import group_rank, plain, role_of
-from pmt.data.stretches import SETTLE, samples_at, with_stretches
+from pmt.data.stretches import SETTLE, sample_edges, with_stretches
 from pmt.data.table import Table
 from pmt.errors import InputError
 
 _EDGES = {"start": ("start", "start_time", "from", "begin", "onset"), "end": ("end", "end_time", "to", "stop", "until")}
+_LABELLERS = re.compile("annotat|label|rater|review|expert|author|comment")
 
 
 def add_labels(data: Dataset, table: Table, group: str | None = None) -> Dataset:
     """`data` (whole series) with the labels of `table` added, and its subjects, from the column `group` if it is given.
 
-    A row with an empty label says nothing.
+    A row with an empty label says nothing, and a `group` of "none" looks for no subjects.
     """
     start, end = (next((name for name in table.names if plain(name) in names), None) for names in _EDGES.values())
     rest = [name for name in table.names if name not in (start, end) and role_of(name) != "index"]
     label = next((name for role in ("label", "outcome") for name in rest if role_of(name) == role), None)
     key = next((name for role in ("id", "key", "group") for name in rest if role_of(name) == role), None)
     subjects = sorted((name for name in rest if role_of(name) == "group" and name != key), key=group_rank)
-    subjects += [name for name in rest if role_of(name) == "key" and name != key]
-    if group is None and "subject" not in data.groups and (label or len(rest) > 2):
-        group = next(iter(subjects), None)
+    subjects += [name for name in rest if role_of(name) == "key" and name != key and _is_whole(table, name, label)]
+    if group is None and pd.isna(data.groups.get("subject", [None])).any() and (label or len(rest) > 2):
+        if group := next(iter(subjects), None):
+            data = data.noting(f"The column {group!r} of {table.source} is taken for the subject; see --group.")
+    elif group not in (None, "none", data.columns.get("group")):
+        data = replace(data, groups={level: keys for level, keys in data.groups.items() if level != "subject"})
     rest = [name for name in rest if name != group]
     if label is None and len(rest) in (1, 2) and rest[-1] != key:
         label = rest[-1]
@@ -41,7 +46,7 @@ def add_labels(data: Dataset, table: Table, group: str | None = None) -> Dataset
             "label (and recording, if there are several). Name the columns so."
         )
     data = data.noting(*table.notes)
-    if key and group:
+    if key and group and group != "none":
         data = _with_subjects(data, table, key, group)
     labels = cells.names_of(table.frame[label])
     if (guesses := _guesses(table, labels)).any():
@@ -58,8 +63,8 @@ def add_labels(data: Dataset, table: Table, group: str | None = None) -> Dataset
         return data.noting(f"{table.source} has no label filled in.")
     series = _series(data, table, key) if key else np.zeros(len(labels), int)
     if start and end:
-        found = {"series": series, "start": samples_at(data, table, start, series)}
-        found |= {"end": samples_at(data, table, end, series), "label": pd.Series(labels, dtype=object)}
+        first, last = sample_edges(data, table, [start, end], series)
+        found = {"series": series, "start": first, "end": last, "label": pd.Series(labels, dtype=object)}
         return with_stretches(data, table, pd.DataFrame(found), labels_as_text(data))
 
     y = labels_as_text(data)
@@ -100,9 +105,22 @@ def _guesses(table: Table, labels: np.ndarray) -> np.ndarray:
     guessed = cells.as_text(table.frame["source"]).str.lower().eq("model").to_numpy(bool) & pd.notna(labels)
     if columns := [name for name in table.names if name.startswith("p_")]:
         shares = np.column_stack([table.numbers(name) for name in columns])
-        own = pd.Index(columns).get_indexer([f"p_{cells.undo_defuse(label or '')}" for label in labels])
+        places = {spell(name[2:]): at for spell in (_as_shown, str) for at, name in enumerate(columns)}
+        typed = (cells.undo_defuse(label or "") for label in labels)
+        own = np.array([places.get(label, places.get(_as_shown(label), -1)) for label in typed], int)
         guessed &= (own >= 0) & (shares[np.arange(len(own)), own] >= shares.max(1))
     return guessed
+
+
+def _as_shown(label: str) -> str:
+    """A spreadsheet writes True as TRUE, and 01 and 1.0 as 1."""
+    return str(float(label)) if re.fullmatch(cells.NUMBER["."], label) else label.upper()
+
+
+def _is_whole(table: Table, name: str, label: str | None) -> bool:
+    """Whether an id such as `bearing_id` may name what the series came from, and not who labelled them, or as what."""
+    wholes, kinds = (len(cells.factorize(table.frame[column])[1]) if column else 0 for column in (name, label))
+    return wholes > max(2, kinds) and not _LABELLERS.search(plain(name))
 
 
 def _with_subjects(data: Dataset, table: Table, key: str, group: str) -> Dataset:
@@ -110,7 +128,10 @@ def _with_subjects(data: Dataset, table: Table, key: str, group: str) -> Dataset
     if named.empty:
         return data
     series, subjects = _series(data, replace(table, frame=named), key, strict=False), np.full(len(data), None)
-    subjects[series[series >= 0]] = one_spelling(cells.names_of(named[group]))[series >= 0]
+    known = data.groups.get("subject", subjects)
+    spelled = one_spelling(cells.names_of(named[group]), known[pd.notna(known)], subjects=True)
+    subjects[series[series >= 0]] = spelled[series >= 0]
+    subjects = np.where(pd.isna(known), subjects, known)
     finer = {level: keys for level, keys in data.groups.items() if level != "subject"}
     return replace(data, groups={"subject": subjects} | finer, columns=data.columns | {"group": group})
 

@@ -35,9 +35,14 @@ def read(source: Any, schema: dict[str, Any] | None = None, **options: Any) -> D
     """
     chosen = ReadOptions(**options)
     tables = [_label_table(labels, chosen) for labels in chosen.labels or []]
-    groups = [next((n for n in t.names if n.casefold() == str(chosen.group).casefold()), None) for t in tables]
-    of_data = replace(chosen, group=None) if any(groups) else chosen
-    data = _interpret(_open(source, of_data), of_data, continuous=False)
+    opened, groups = _open(source, chosen), [_group_column(table, chosen) for table in tables]
+    if any(groups) and not (isinstance(opened, Table) and _group_column(opened, chosen)):
+        chosen = replace(chosen, group=None)
+        if isinstance(opened, Table):
+            opened.options = chosen
+    elif chosen.group is not None:  # the data has its own
+        groups = ["none"] * len(tables)
+    data = _interpret(opened, chosen, continuous=False)
     data = replace(data, decimal=chosen.decimal or data.decimal, missing=tuple(chosen.missing or ()))
     choosing = schema is None and chosen.channels is None
     if choosing and "label" in data.columns:
@@ -130,6 +135,12 @@ def _interpret(opened: Table | Dataset | Path, options: ReadOptions, continuous:
     in_memory = 0 if is_mapped(data.X) else data.lengths.sum() * len(data.channels)
     check_size(data.source, len(data.channels), in_memory, in_memory)
     return data
+
+
+def _group_column(table: Table, options: ReadOptions) -> str | None:
+    return next(
+        (name for name in table.names if options.group and name.casefold() == str(options.group).casefold()), None
+    )
 
 
 def _label_table(source: Any, options: ReadOptions) -> Table:

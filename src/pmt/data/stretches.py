@@ -17,17 +17,19 @@ from pmt.errors import InputError
 SETTLE = "Correct one of them, or pass --label none to use the label file alone."
 
 
-def samples_at(data: Dataset, table: Table, column: str, series: np.ndarray) -> np.ndarray:
+def sample_edges(data: Dataset, table: Table, columns: list[str], series: np.ndarray) -> list[np.ndarray]:
+    """The samples that each row starts and ends at, from its times in these two columns."""
+    return _restored(data, table, columns, series) or [_samples_at(data, table, name, series) for name in columns]
+
+
+def _samples_at(data: Dataset, table: Table, column: str, series: np.ndarray) -> np.ndarray:
     """The first sample at or after each row's time."""
     times, timeline = read_times(table, [column])[0], data.timeline
     dated, lengths = bool(timeline and timeline.dated), data.lengths
-    if timeline and dated:
-        if (restored := _restored(data, table, column, series, times)) is not None:
-            return restored
-        if is_clock(table.frame[column]):
-            indexes = {one: timeline.index(one, lengths[one]) for one in set(series)}
-            typed = zip(cells.as_text(table.frame[column]), series, strict=True)
-            times = pd.DatetimeIndex([typed_time(cell, indexes[one]) for cell, one in typed])
+    if timeline and dated and is_clock(table.frame[column]):
+        indexes = {one: timeline.index(one, lengths[one]) for one in set(series)}
+        typed = zip(cells.as_text(table.frame[column]), series, strict=True)
+        times = pd.DatetimeIndex([typed_time(cell, indexes[one]) for cell, one in typed])
     if isinstance(times, pd.DatetimeIndex) != dated:
         kind, cell = "dates" if dated else "numbers", table.frame[column].iloc[0]
         raise InputError(f"{table.where(0)}: {column!r} is {cell}; expected {kind}, as in {data.source}.")
@@ -44,27 +46,32 @@ def samples_at(data: Dataset, table: Table, column: str, series: np.ndarray) -> 
     return samples
 
 
-def _restored(data: Dataset, table: Table, column: str, series: np.ndarray, times: pd.Index) -> np.ndarray | None:
+def _restored(data: Dataset, table: Table, columns: list[str], series: np.ndarray) -> list[np.ndarray] | None:
     """The sample numbers beside the times, if a spreadsheet has cut those down to minutes, or to mm:ss.0."""
-    beside = next((name for name in table.names if plain(name) == f"{plain(column)}_sample"), None)
-    is_dated = isinstance(times, pd.DatetimeIndex)
-    if beside is None or (is_dated and (times.second.any() or times.microsecond.any())):
+    names = {plain(name): name for name in table.names}
+    besides = [names.get(f"{plain(column)}_sample") for column in columns]
+    if not (data.timeline and data.timeline.dated and all(besides)):
         return None
-    samples = np.nan_to_num(table.numbers(beside), nan=-1).clip(-1, data.lengths[series]).astype(int)
-    exact = pd.DatetimeIndex(list(edges(data, series, samples.clip(0)))).tz_localize(None)
-    if is_dated:
-        agree = np.abs((exact - times.tz_localize(None)).total_seconds()) < 60
-    else:
-        agree = np.abs((times - (exact - exact.floor("h")).total_seconds() + 1) % 3600 - 1) < 0.1
-    agree &= samples >= 0
-    if agree.all():
-        return samples
-    if (exact != exact.floor("min"))[agree].any():
+    found, fits, cut = list[np.ndarray](), np.ones(len(series), bool), False
+    for column, beside in zip(columns, besides, strict=True):
+        times = read_times(table, [column])[0]
+        samples = np.nan_to_num(table.numbers(str(beside)), nan=-1).clip(-1, data.lengths[series]).astype(int)
+        exact = pd.DatetimeIndex(list(edges(data, series, samples.clip(0)))).tz_localize(None)
+        if not isinstance(times, pd.DatetimeIndex):
+            agree = np.abs((times - (exact - exact.floor("h")).total_seconds() + 1) % 3600 - 1) < 0.1
+        elif times.second.any() or times.microsecond.any():
+            return None
+        else:  # what is shown is rounded to seconds first
+            agree = np.any([whole.floor("min") == times.tz_localize(None) for whole in (exact, exact.round("s"))], 0)
+        agree &= samples >= 0
+        found, fits, cut = [*found, samples], fits & agree, cut or (exact != exact.floor("min"))[agree].any()
+    if cut and not fits.all():
         raise InputError(
-            f"The times of {table.source} have lost their seconds, and {table.where(agree.argmin())} has no {beside!r} "
-            "that fits its time. Save the times in full, or put that row in a label file of its own."
+            f"The times of {table.source} seem to have lost their seconds, and those in {table.where(fits.argmin())} "
+            f"do not fit its {cells.quoted(besides)}. Save the times in full, put that row in a label file of its own, "
+            "or delete those two columns if the times are as you mean them."
         )
-    return None
+    return found if fits.all() else None
 
 
 def with_stretches(data: Dataset, table: Table, added: pd.DataFrame, y: np.ndarray) -> Dataset:

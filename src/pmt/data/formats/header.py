@@ -10,6 +10,7 @@ from pmt.errors import InputError
 
 SAMPLE_ROWS = 120
 _VALUE = re.compile(r"[-+−]?[.,]?\d[-+\d.,:/eETZ \u00a0]*(?:[AP]M)?")  # a number, a date or a time
+_OWN_NAME = ("time", "date", "id", "key", "group", "label", "outcome", "split")
 _DATED = re.compile(r"\d[-/:]\d|\d\.\d\d?\.\d")
 
 
@@ -55,8 +56,9 @@ def find_header(rows: list[list[str]], stated: int | None) -> Header:
     if at and stated is None and _spans(padded[at - 1], padded[at], values) and _needs(padded[at], padded[at - 1]):
         names, notes = _joined(padded[at - 1], padded[at]), [f"The column names are in rows {at} and {skip}."]
     if len(rows) > skip + 1 and _are_units(padded[skip], values, padded[skip + 1 :]):
-        if len(names) == len(padded[skip]) and _spans(names, padded[skip], values):
-            names, notes = _joined(names, padded[skip]), [f"The column names are in rows {skip} and {skip + 1}."]
+        spans = len(names) == len(padded[skip]) and _spans(names, padded[skip], values)
+        if spans and not _needs(joined := _joined(names, padded[skip]), [""] * len(names)):
+            names, notes = joined, [f"The column names are in rows {skip} and {skip + 1}."]
         else:
             notes.append(f"Row {skip + 1} is read as units and left out.")
         skip += 1
@@ -70,17 +72,22 @@ def _spans(upper: list[str], lower: list[str], values: list[int]) -> bool:
 
 
 def _needs(lower: list[str], upper: list[str]) -> bool:
-    """Whether a row of names repeats one, or lacks one that the row above has."""
+    """Whether a row of names repeats one, or lacks one that the row above has. Over a saved index stands a title."""
+    upper = [upper[0] if role_of(upper[0]) else "", *upper[1:]]
     names = [name for name, above in zip(lower, upper, strict=False) if name or above]
     return len(set(names) - {""}) < len(names)
 
 
 def _joined(upper: list[str], lower: list[str]) -> list[str]:
-    """Each upper name goes on over the empty cells to its right. Over a single column, it is enough."""
+    """Each upper name goes on over the empty cells to its right. Over a single column, it is enough.
+    A time, id or label below it keeps its own name."""
     names, over = [], ""
     for own, beside, below in zip(upper, [*upper[1:], "end"], lower, strict=False):
         over = own or over
-        names.append(own if own and (beside or not below) else f"{over} {below}".strip() if below else "")
+        if role_of(below) in _OWN_NAME and lower.count(below) == 1 and role_of(own) not in _OWN_NAME:
+            names.append(below)
+        else:
+            names.append(own if own and (beside or not below) else f"{over} {below}".strip() if below else "")
     return names
 
 
