@@ -72,6 +72,8 @@ class PMTEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PMTEstimator
             featurizer = Featurizer(network, recipe.schedule.span)
             featurizer.banks.calibrate(sample, network.scaler)
             trainer = Trainer(network, recipe, crops, seed, device)
+        draws = recipe.geometry.dropout or not recipe.geometry.has_memory  # a user's backbone may
+        with own_generators(seed, device) if draws else torch.enable_grad():
             history = pretrain(trainer, self.max_time, checkpoint, self.verbose)
         trainer.graph = None  # it and the trainer hold each other, and much of the GPU's memory
         network.zero_grad()

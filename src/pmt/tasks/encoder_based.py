@@ -18,6 +18,14 @@ class EncoderBased(PMTEstimator):
     def history_(self) -> list[dict[str, float]]:
         return self.encoder_.history_
 
+    def set_params(self, **params: Any) -> Self:
+        encoder: Any = params.get("encoder", self.encoder)
+        if hasattr(encoder, "featurizer_"):
+            for name, fitted in encoder.get_params().items():
+                value, wanted = params.get(f"encoder__{name}", fitted), f"{fitted!r}, as that encoder is already fitted"
+                require(value == fitted, f"encoder__{name}", value, f"{wanted}. To vary it, pass clone(encoder)")
+        return super().set_params(**params)
+
     def _reused_encoder(self) -> PMTEncoder | None:
         """A copy, so that fitting the given encoder again later does not change this model."""
         require(isinstance(self.encoder, PMTEncoder | None), "encoder", self.encoder, "a PMTEncoder or None")

@@ -22,10 +22,12 @@ class Labelled:
 
 
 def labels_for(X: Any, y: Any, cases: int) -> tuple[np.ndarray, np.ndarray]:
-    """One label for each case, and which cases have one. A `Dataset` gives its own if `y` is None."""
+    """Each case's label or targets, and which cases have any. A `Dataset` gives its own if `y` is None."""
     labels = np.asarray(y if not isinstance(X, Dataset) else X.y if y is None else _by_id(y, X))
     if labels.dtype.kind in "US" and isinstance(y, list | tuple):
         labels = np.array(y, dtype=object)  # or NumPy spells a NaN among strings "nan"
+    if np.ma.is_masked(y):
+        labels = np.where(y.mask, None, labels)  # type: ignore[call-overload]
     if labels.shape[:1] != (cases,):
         raise InputError(
             f"X has {cases} series and y has shape {labels.shape}; expected one label a series. "
@@ -34,7 +36,7 @@ def labels_for(X: Any, y: Any, cases: int) -> tuple[np.ndarray, np.ndarray]:
     missing = pd.isna(labels)
     if labels.dtype.kind in "OU":
         missing |= np.where(missing, "", labels) == ""
-    return labels, ~missing.reshape(cases, -1).any(1)
+    return labels, ~missing.reshape(cases, -1).all(1)
 
 
 def typed(labels: np.ndarray) -> np.ndarray:

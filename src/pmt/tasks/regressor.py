@@ -26,10 +26,14 @@ class PMTRegressor(MultiOutputMixin, RegressorMixin, Supervised):
         """`y` is (cases,) or (cases, targets), and defaults to a `Dataset`'s own. None or NaN marks no target."""
         given = self._labelled(X, y)
         targets = as_numbers(given.labels, "y").astype(np.float64)
-        if targets.ndim > 2 or not np.isfinite(targets).all():
+        if targets.ndim > 2 or np.isinf(targets).any():
             raise InputError(
                 f"y has shape {targets.shape} and {np.isinf(targets).sum()} infinities; expected finite numbers as "
                 "(cases,) or (cases, targets). Use NaN for a series that has no target."
+            )
+        if (counts := np.atleast_1d((~np.isnan(targets)).sum(0))).min() < 2:
+            raise InputError(
+                f"Column {counts.argmin()} of y has {counts.min()} value(s); expected at least 2. Leave it out."
             )
         encoder = self._encoder_for(X, given, X_unlabeled)
         head = self._head_for(encoder).fit(LazyFeatures(encoder.featurizer_, given.series), targets, given.groups)
@@ -40,10 +44,17 @@ class PMTRegressor(MultiOutputMixin, RegressorMixin, Supervised):
         return self.head_.predict(features)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """R² on the series that have a target."""
-        return self._judged(r2_score, X, y, sample_weight)
+        """The mean R² of the targets, each on the series that have it."""
+        return self._judged(_mean_r2, X, y, sample_weight)
 
     def _targets(self, X: Any, y: Any) -> Any:
         """A file's own labels are text, in its spelling of numbers."""
         is_text = isinstance(X, Dataset) and X.y.dtype == object and (y is None or y is X.y)
         return quantities(X, X.y) if is_text else y
+
+
+def _mean_r2(y: np.ndarray, predicted: np.ndarray, sample_weight: np.ndarray | None) -> float:
+    weights = np.ones(len(y)) if sample_weight is None else sample_weight
+    columns = zip(*(x.reshape(len(y), -1).T for x in (as_numbers(y, "y"), predicted)), strict=True)
+    scores = [r2_score(a[has], b[has], sample_weight=weights[has]) for a, b in columns if (has := a == a).any()]
+    return float(np.mean(scores))

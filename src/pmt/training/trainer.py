@@ -1,6 +1,7 @@
 """One step of pretraining, and the state that the next step needs."""
 
 import math
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -20,6 +21,7 @@ from pmt.training.views import draw_chance, make_views
 
 _WARM_UP, _FLOOR, _WEIGHT_DECAY = 0.05, 0.01, 0.01
 _FIGURES = ("loss", "icl", "hgcl", "pcl", "spread")
+_GENERATORS = threading.RLock()
 
 
 class TrainingDiverged(FloatingPointError):
@@ -142,8 +144,9 @@ class Trainer:
 
 @contextmanager
 def own_generators(seed: int, device: torch.device) -> Iterator[None]:
-    """Seed PyTorch's global generators, which initialisation and dropout use, and put the caller's back after."""
-    with torch.random.fork_rng([device] if device.type == "cuda" else []), torch.enable_grad():
+    """Seed PyTorch's global generators, which initialisation and dropout use, and put the caller's back after.
+    They are the whole process's, so threads take turns."""
+    with _GENERATORS, torch.random.fork_rng([device] if device.type == "cuda" else []), torch.enable_grad():
         _seed_generators(seed, device)
         yield
 

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from pmt.tasks.heads.head import MAX_ANCHORS, Head
-from pmt.tasks.heads.rows import Rows, map_blocks
+from pmt.tasks.heads.rows import Rows, Some, map_blocks
 
 _SKEWED = 1.0
 _WILD_GAP, _WILD_SHARE, _FEWEST = 5.0, 0.03, 10
@@ -20,6 +20,7 @@ class RegressorHead(Head):
         y, groups = y.reshape(len(y), -1).astype(np.float64), np.arange(len(y)) if groups is None else groups
         if len(y) <= MAX_ANCHORS:  # then each trial reads all rows at once, so they are encoded only once
             features = features[np.arange(len(y))]
+        y = self._completed(features, y, groups)
         best, tamed = self._best_scale(features, y, groups), np.apply_along_axis(_tamed, 0, y)
         if (wild := tamed != y).any():
             other, usual = self._best_scale(features, tamed, groups), ~wild[best.rows] & wild.any(0)
@@ -34,10 +35,21 @@ class RegressorHead(Head):
     def predict(self, features: Rows) -> np.ndarray:
         return self._in_units(map_blocks(self._scores, features)).reshape(-1, *self.shape_)
 
+    def _completed(self, features: Rows, y: np.ndarray, groups: np.ndarray) -> np.ndarray:
+        """Where a series has only some targets, each other one is what its own labels predict."""
+        patterns, pattern_of = np.unique(np.isnan(y), axis=1, return_inverse=True)
+        for at in np.flatnonzero(patterns.any(0)):
+            known, missing = np.flatnonzero(~patterns[:, at]), np.flatnonzero(patterns[:, at])
+            columns = pattern_of == at
+            own = copy.copy(self).fit(Some(features, known), y[known][:, columns], groups[known])
+            y[np.ix_(missing, columns)] = own.predict(Some(features, missing))
+        return y
+
     def _best_scale(self, features: Rows, y: np.ndarray, groups: np.ndarray) -> "_Trial":
         """Skewed, positive targets are fitted as logarithms if that errs less."""
         skewed = ((y - y.mean(0)) ** 3).mean(0) > _SKEWED * y.std(0) ** 3
-        self.floor_, positive = np.where(skewed & (y.min(0) >= 0), 0, -np.inf), skewed & (y.min(0) > 0)
+        counted = (y.min(0) >= 0) & (skewed | ((y == 0).sum(0) > 1))
+        self.floor_, positive = np.where(counted, 0, -np.inf), skewed & (y.min(0) > 0)
         choices = [np.zeros_like(skewed), positive][: 1 + positive.any()]
         trials = (copy.copy(self)._fit_as(features, y, groups, logged) for logged in choices)
         return min(trials, key=lambda trial: trial.errors(y).sum())

@@ -1,6 +1,7 @@
 """Feature rows that may not all fit in memory, and distances between them."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
@@ -15,6 +16,20 @@ class Rows(Protocol):
 
     def __len__(self) -> int: ...
     def __getitem__(self, rows: np.ndarray, /) -> np.ndarray: ...
+
+
+@dataclass(frozen=True)
+class Some:
+    """Only these of the rows."""
+
+    features: Rows
+    chosen: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.chosen)
+
+    def __getitem__(self, rows: np.ndarray) -> np.ndarray:
+        return self.features[self.chosen[rows]]
 
 
 def blocks(rows: np.ndarray) -> Iterator[np.ndarray]:
