@@ -16,9 +16,20 @@ def series(**columns):
     return pd.DataFrame(repeated | {"time": np.tile(range(10), 6), "x": np.sin(np.arange(60))})
 
 
-@pytest.mark.parametrize("more", [{"annotator_id": [1, 2, 3] * 2}, {"defect_id": [1, 2] * 3}])
+@pytest.mark.parametrize("more", [{"annotator_id": [1, 2, 3] * 2}, {"code_id": [1, 2, 3] * 2, "label": list("abcabc")}])
 def test_an_id_of_the_labeller_or_the_label_is_no_subject(more):
     assert pmt.read(series(), labels=LABELS.assign(**more)).groups == {}
+
+
+def test_an_id_that_cuts_across_the_labels_is_a_subject():
+    labels = LABELS.assign(label=np.arange(6) / 2, cell_id=list("xxyyzz"))
+    assert pmt.read(series(), labels=labels).groups["subject"].tolist() == list("xxyyzz")
+
+
+def test_a_total_in_any_cell_is_refused_if_it_adds_up(tmp_path):
+    rows = "id,month,sales\nA,Jan-24,10\nA,Feb-24,15\nA,Mar-24,20\nA,Total,45\n"
+    with pytest.raises(InputError, match="row of totals"):
+        read_text(tmp_path, rows)
 
 
 def test_subjects_add_up_over_files_and_leave_the_datas_own_alone():
@@ -72,3 +83,9 @@ def test_a_row_above_the_names_hides_no_label(tmp_path, head, channels):
     rows = "".join(f"\n{at / 10},{np.sin(at)},{np.cos(at)},{at // 100}" for at in range(200))
     data = read_text(tmp_path, head + rows)
     assert data.channels == channels and set(data.y) == {"0", "1", None}
+
+
+def test_a_setpoint_under_a_merged_name_is_a_channel(tmp_path):
+    rows = "".join(f"\n{np.sin(at)},{np.cos(at)},{at % 7},{at % 5},{at % 3}" for at in range(200))
+    data = read_text(tmp_path, "Load,Heat,,Flow,\n,actual,target,in,out" + rows)
+    assert data.channels == ["Load", "Heat actual", "Heat target", "Flow in", "Flow out"]

@@ -48,6 +48,12 @@ def test_intervals_widen_while_a_wandering_series_is_silent():
     np.testing.assert_allclose(model.backtest(history, 2024, 0.9)[0, :, 0], high, atol=1e-3)
 
 
+def test_one_old_step_is_no_wandering():
+    model = linear().fit(np.random.default_rng(0).normal(20 * (np.arange(2000) > 900), 0.1))
+    before = np.subtract(*model.predict_interval())
+    np.testing.assert_allclose(np.subtract(*model.update([np.nan] * 3).predict_interval()), before, rtol=0.3)
+
+
 def test_flat_series_close_no_intervals():
     sales = np.random.default_rng(0).poisson(20, (3, 900)).astype(float)
     model = linear(1).fit(dict(enumerate([*sales[:, :400], *np.zeros((3, 400))])))

@@ -45,8 +45,8 @@ def test_series_that_came_as_a_dict_take_a_table_only_if_its_id_is_plain():
     old, new = table[table.date < DAYS[100]], table[(table.date == DAYS[100]) & (table.store_id == 3)]
     model = linear().fit({key: rows.set_index("date")[["sales"]] for key, rows in old.groupby("store_id")})
     with pytest.raises(InputError, match="More than one column"):
-        model.update(new.rename(columns={"store_id": "shop"}))
-    assert starts(model.update(new)) == [10, 10, 11]
+        model.update(new)  # `open` is 1, and so is the first store
+    assert starts(model.update(new.drop(columns="open").set_axis([2]))) == [10, 10, 11]
 
 
 def test_a_lone_series_refuses_the_rows_of_another():

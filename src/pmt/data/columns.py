@@ -86,13 +86,17 @@ def assign_roles(table: Table, continuous: bool = False) -> Roles:
 
 
 def _refuse_totals(table: Table) -> None:
-    """A spreadsheet's last row may sum up the others, and says so in its first cell."""
-    for name, cell in zip(table.names, table.frame.iloc[-1], strict=True):
-        is_total = plain(cell) in ("total", "totals", "grand_total", "sum", "summe")
-        if is_total and (table.frame[name] == cell).sum() == 1:
-            raise InputError(f"{table.where(-1)} looks like a row of totals. Delete it, or rename it if it is data.")
-        if pd.notna(cell) and plain(cell) and role_of(name) != "index":
-            return
+    """A spreadsheet's last row may sum up the others. Past its first cell, the word may also be a label or a note."""
+    last = dict(zip(table.names, table.frame.iloc[-1], strict=True))
+    filled = [name for name, cell in last.items() if pd.notna(cell) and plain(cell) and role_of(name) != "index"]
+    for name in filled:
+        is_total = plain(last[name]) in ("total", "totals", "grand_total", "sum", "summe")
+        if is_total and role_of(name) != "variable" and (table.frame[name] == last[name]).sum() == 1:
+            columns = (cells.parse_numbers(table.frame[other], table.decimal, [])[0] for other in filled)
+            if name == filled[0] or any(x[-1] and np.isclose(np.nansum(x[:-1]), x[-1], rtol=0.01) for x in columns):
+                raise InputError(
+                    f"{table.where(-1)} looks like a row of totals. Delete it, or rename it if it is data."
+                )
 
 
 def _stated(table: Table, option: str) -> list[str]:

@@ -35,7 +35,7 @@ def add_labels(data: Dataset, table: Table, group: str | None = None) -> Dataset
             data = data.noting(f"The column {group!r} of {table.source} is taken for the subject; see --group.")
     elif group not in (None, "none", data.columns.get("group")):
         data = replace(data, groups={level: keys for level, keys in data.groups.items() if level != "subject"})
-    rest = [name for name in rest if name != group]
+    rest = [name for name in rest if name != group and not (name in subjects and len(rest) > 2)]
     if label is None and len(rest) in (1, 2) and rest[-1] != key:
         label = rest[-1]
     if key is None and len(rest) == 2:
@@ -119,8 +119,9 @@ def _as_shown(label: str) -> str:
 
 def _is_whole(table: Table, name: str, label: str | None) -> bool:
     """Whether an id such as `bearing_id` may name what the series came from, and not who labelled them, or as what."""
-    wholes, kinds = (len(cells.factorize(table.frame[column])[1]) if column else 0 for column in (name, label))
-    return wholes > max(2, kinds) and not _LABELLERS.search(plain(name))
+    pairs = table.frame[[name, label or name]].mask(lambda cell: cell == "").dropna().drop_duplicates()
+    is_code = label is not None and len(pairs) == pairs.nunique().min() == table.frame[name].nunique()
+    return table.frame[name].nunique() > 2 and not is_code and not _LABELLERS.search(plain(name))
 
 
 def _with_subjects(data: Dataset, table: Table, key: str, group: str) -> Dataset:

@@ -36,6 +36,8 @@ def labels_for(X: Any, y: Any, cases: int) -> tuple[np.ndarray, np.ndarray]:
     missing = pd.isna(labels)
     if labels.dtype.kind in "OU":
         missing |= np.where(missing, "", labels) == ""
+    if labels.dtype == object:
+        labels = np.where(missing, None, labels)  # type: ignore[call-overload]
     return labels, ~missing.reshape(cases, -1).all(1)
 
 

@@ -73,7 +73,8 @@ def _spans(upper: list[str], lower: list[str], values: list[int]) -> bool:
 
 def _needs(lower: list[str], upper: list[str]) -> bool:
     """Whether a row of names repeats one, or lacks one that the row above has. Over a saved index stands a title."""
-    upper = [upper[0] if role_of(upper[0]) else "", *upper[1:]]
+    if not role_of(upper[0]) and (sum(map(bool, upper)) < 3 or any(map(is_value, upper))):
+        upper = ["", *upper[1:]]
     names = [name for name, above in zip(lower, upper, strict=False) if name or above]
     return len(set(names) - {""}) < len(names)
 
@@ -84,7 +85,8 @@ def _joined(upper: list[str], lower: list[str]) -> list[str]:
     names, over = [], ""
     for own, beside, below in zip(upper, [*upper[1:], "end"], lower, strict=False):
         over = own or over
-        if role_of(below) in _OWN_NAME and lower.count(below) == 1 and role_of(own) not in _OWN_NAME:
+        alone = lower.count(below) == 1 and below.lower() not in ("t", "target")  # a temperature, and its setpoint
+        if alone and role_of(below) in _OWN_NAME and role_of(own) not in _OWN_NAME:
             names.append(below)
         else:
             names.append(own if own and (beside or not below) else f"{over} {below}".strip() if below else "")

@@ -8,7 +8,7 @@ import pandas as pd
 
 from pmt.data import cells
 from pmt.data.formats.header import SAMPLE_ROWS, find_header, is_value
-from pmt.data.names import plain, role_of
+from pmt.data.names import role_of
 from pmt.data.options import ReadOptions
 from pmt.data.table import Table
 from pmt.errors import InputError
@@ -42,29 +42,23 @@ def read_workbook(path: Path, options: ReadOptions, of_labels: bool = False) -> 
 def _with_data(sheets: Sheets) -> list[str]:
     """By their numbers. A log of events has only dates."""
     counts = {
-        name: sum(
-            not isinstance(cell, date) and is_value(cells.name(cell)) for row in rows[:SAMPLE_ROWS] for cell in row
-        )
+        name: sum(is_value(cells.name(c)) for row in rows[:SAMPLE_ROWS] for c in row if not isinstance(c, date))
         for name, rows in sheets.items()
-        if not _is_for_labels(name)
     }
-    least = max(1, min(_FEW_VALUES, max(counts.values(), default=0) // _LARGER))
+    counts = {name: count for name, count in counts.items() if count > 1 and role_of(name) != "label"} or counts
+    least = max(1, min(_FEW_VALUES, max(counts.values()) // _LARGER))
     return [name for name, count in counts.items() if count > least]
 
 
 def _with_labels(sheets: Sheets) -> list[str]:
-    """By the sheets' names and their columns'. A label file need hold no number, and a legend has no ids."""
+    """By the sheets' names, or else by their columns'. A label file need hold no number, and a legend has no ids."""
 
-    def signs(name: str) -> int:
+    def signs(name: str) -> tuple[bool, ...]:
         roles = set(map(role_of, find_header(_as_text(sheets[name][:SAMPLE_ROWS]), None).names))
-        return 4 * bool(roles & {"label", "outcome"}) + 3 * _is_for_labels(name) + 2 * bool(roles & {"id", "key"})
+        return role_of(name) == "label", bool(roles & {"label", "outcome"}), bool(roles & {"id", "key"})
 
     found = {name: signs(name) for name in sheets}
     return [name for name in sheets if found[name] == max(found.values())]
-
-
-def _is_for_labels(sheet: str) -> bool:
-    return plain(sheet) in ("label", "labels")
 
 
 def _as_text(rows: list[list[Any]]) -> list[list[str]]:

@@ -21,6 +21,8 @@ def later_rows(data: Any, keys: list[Any], columns: list[Any], addressing: dict[
     fitted = by_name(keys) | ({addressing["id"]: ONLY} if keys == [ONLY] and addressing else {})
     if isinstance(data, dict) and set(columns) <= data.keys() and not fitted.keys() & set(map(str, data)):
         data = pd.DataFrame(data if any(map(np.ndim, data.values())) else [data])
+    elif isinstance(data, list) and data and isinstance(data[0], dict):
+        data = pd.DataFrame(data)
     if isinstance(data, pd.Series | pd.DataFrame) and (keys == [ONLY] or data.ndim == 2 or _is_row(data, columns)):
         parts = _by_series(_rows(data, columns), fitted, columns, addressing)
     elif keys == [ONLY] and not isinstance(data, dict):
@@ -41,29 +43,36 @@ def _by_series(
     table = from_frame(frame, ReadOptions(date_order=addressing.get("date_order")), "The table")
     stated: list[list[str]] = [addressing.get(role, []) for role in ("ids", "time")]
     ids, time = (names if set(names) <= set(table.names) else [] for names in stated)
-    if not ids and ONLY not in fitted:
-        ids = [_id_column(table, fitted, columns)]
+    if ONLY not in fitted:
+        ids = ids or [_id_column(table, fitted, columns)]
+    elif not _is_filled(table, ids):
+        ids = []
     if levels := [at for at in range(frame.index.nlevels) if frame.index.nlevels > 1 and table.names[at] not in ids]:
         frame = frame.set_axis(frame.index.get_level_values(levels[-1]))
-    if time and isinstance(times := read_times(table, time)[0], pd.DatetimeIndex):
-        frame = frame.drop(columns=[table.original[name] for name in time], errors="ignore").set_axis(times)
+    if time:
+        names = [table.original[name] for name in time]
+        frame = frame.drop(columns=names, errors="ignore").set_axis(read_times(table, time)[0].rename(names[0]))
     if not ids:
         return {ONLY: frame}
-    codes, names = joined([table.keys(name) for name in ids])
-    return {names[code]: rows for code, rows in frame.groupby(codes)}
+    codes, keys = joined([table.keys(name) for name in ids])
+    return {keys[code]: rows for code, rows in frame.groupby(codes)}
 
 
 def _id_column(table: Table, fitted: dict[str, Any], columns: list[Any]) -> str:
     """For series that came as a dict or a list."""
-    others = [name for name in table.names if table.original[name] not in columns and table.frame[name].notna().all()]
-    found = [name for name in others if set(table.keys(name)[1]) <= fitted.keys()]
-    named = [name for name in found or others if role_of(name) in ("id", "key", "group")]
-    if len(chosen := named or found) != 1:
+    others = [name for name in table.names if table.original[name] not in columns and _is_filled(table, [name])]
+    found = [name for name in others if role_of(name) != "index" and set(table.keys(name)[1]) <= fitted.keys()]
+    found = found or [name for name in others if role_of(name) in ("id", "key", "group")]  # to name the unknown ids
+    if len(chosen := [name for name in found if role_of(name) == "id"] or found) != 1:
         raise InputError(
             f"{'More than one' if chosen else 'No'} column of {quoted(chosen or table.names)} holds the fitted ids, "
             f"such as {next(iter(fitted))!r}. Give the table one such column, or pass a dict of rows by id."
         )
     return chosen[0]
+
+
+def _is_filled(table: Table, names: list[str]) -> bool:
+    return all(name in table.frame and table.frame[name].notna().all() for name in names)
 
 
 def _is_row(rows: Any, columns: list[Any]) -> bool:

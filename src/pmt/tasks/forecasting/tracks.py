@@ -117,8 +117,12 @@ def filled(tracks: np.ndarray, past: np.ndarray | None, lags: int, period: int) 
         past = np.take_along_axis(tracks, np.isnan(tracks).argmin(1)[:, None], 1).repeat(lags, 1)
     x = np.concatenate([past, tracks], 1)
     back = np.unique(np.linspace(1, max(1, lags - period), _RISES).astype(int))
-    for t in lags + np.flatnonzero(np.isnan(tracks).any(0)):
-        rise = _steady_rise(x[:, t - back] - x[:, t - back - period]) if len(back) >= _RISES // 2 else 0
+    gaps = lags + np.flatnonzero(np.isnan(tracks).any(0))
+    may_rise = np.isnan(x[:, gaps]) & (len(back) >= _RISES // 2)
+    for rows in back if may_rise.any() else ():  # the known values rule most out, which saves time below
+        may_rise &= ~(x[:, gaps - rows] < x[:, gaps - rows - period])
+    for t, may in zip(gaps, may_rise.any(0), strict=True):
+        rise = _steady_rise(x[:, t - back] - x[:, t - back - period]) if may else 0
         departure = 0 if period == 1 else 0.9 * (x[:, t - 1] - x[:, t - 1 - period] - rise)
         np.copyto(x[:, t], x[:, t - period] + rise + departure, where=np.isnan(x[:, t]))
     return x

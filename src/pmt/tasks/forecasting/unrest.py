@@ -1,7 +1,6 @@
 """How restless a track has been, which is the unit of its errors and intervals."""
 
 import numpy as np
-import pandas as pd
 
 from pmt.tasks.forecasting.rows import Reach
 from pmt.tasks.forecasting.tracks import FARTHEST
@@ -69,6 +68,14 @@ def wander_of(tracks: np.ndarray, reach: Reach) -> np.ndarray:
     """(tracks, 2): the variance that each missing row adds to what is known of a track's level, and its limit."""
     near = reach.period
     far = near * max(2, min(reach.lags, tracks.shape[1]) // (8 * near))
-    tracks = tracks[:, -_WANDER_ROWS:]
-    short, long = (pd.DataFrame(tracks.T).diff(n).clip(-FARTHEST, FARTHEST).var().fillna(0) for n in (near, far))
-    return np.column_stack([(long - short).clip(0) / (far - near), 2 * pd.DataFrame(tracks.T).var().fillna(0)])
+    found = []
+    for x in tracks[:, -_WANDER_ROWS:]:
+        short, long = (_usual_variance(x[n:] - x[:-n]) for n in (near, far))
+        found.append([max(0, long - short) / (far - near), 2 * _usual_variance(x)])
+    return np.array(found)
+
+
+def _usual_variance(x: np.ndarray) -> float:
+    """From the quartiles, so that one step or spike does not count."""
+    x = np.sort(x[~np.isnan(x)])
+    return float((x[3 * len(x) // 4] - x[len(x) // 4]) / 1.35) ** 2 if len(x) else 0.0
