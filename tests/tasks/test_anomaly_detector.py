@@ -101,6 +101,13 @@ def test_a_pump_that_is_mostly_off_and_a_sensor_that_came_late_raise_no_alarm():
     assert (pmt.PMTAnomalyDetector(**QUICK).fit(history).predict(new) == 1).all()
 
 
+def test_a_meter_may_count_up_for_ever_but_not_stall_or_jump():
+    usage = np.random.default_rng(0).gamma(16, 1 / 16, 30_000) * (1 + 0.5 * np.sin(np.arange(30_000) * np.pi / 12))
+    usage[25_000:25_100], usage[27_000] = 0, 100
+    alarms = pmt.PMTAnomalyDetector(**QUICK).fit(usage[:2000].cumsum()).predict(usage.cumsum()) == -1
+    assert alarms[:24_500].mean() < 0.01 and alarms[25_030:25_070].all() and alarms[27_000]
+
+
 def test_a_wrong_level_in_an_exact_cycle_is_no_flicker():
     x = np.tile(np.repeat([0.0, 1, 2, 1], 12), 60)
     detector = pmt.PMTAnomalyDetector(**QUICK).fit(x)
