@@ -61,3 +61,10 @@ def test_flat_series_close_no_intervals():
     assert 0.73 < np.mean((low <= sales[0, 400:]) & (sales[0, 400:] <= high)) < 0.87
     low, high = (bound.loc[3].iloc[0, 0] for bound in model.update({3: sales[1]}).predict_interval())
     assert 8 < high - low < 16  # 11.5 for such counts
+
+
+def test_a_percentage_stays_under_100_until_it_passes_it():
+    humidity = np.random.default_rng(0).normal(95 + 10 * np.sin(np.arange(600) * np.pi / 12), 3).clip(max=100)
+    model = linear(24).fit(humidity[:500])
+    assert model.predict(quantile=0.99).max() == model.backtest(humidity, 500, 0.99).max() == 100
+    assert model.update([101.0]).predict(quantile=0.99).max() > 100

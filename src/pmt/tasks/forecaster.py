@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from pmt.errors import InputError, require, require_whole
 from pmt.tasks.base import PMTEstimator, parameters
-from pmt.tasks.forecasting.bounds import bounded, count_zeros
+from pmt.tasks.forecasting.bounds import FULL, bounded, count_rests
 from pmt.tasks.forecasting.clock import Clock
 from pmt.tasks.forecasting.histories import (
     ONLY,
@@ -95,7 +95,8 @@ class PMTForecaster(PMTEstimator):
             ahead = self._ahead(position, futures.get(key))
             regressors = self.layout_.regressors(ahead, "future", position.last_known)
             values = position.cursor.scaling.restore(self.model_.at_end(position.cursor, quantile), regressors)
-            forecasts[key] = pd.DataFrame(bounded(values, position.zeros[None])[0], ahead.index, self.layout_.targets)
+            values = bounded(values, *np.atleast_2d(position.zeros, position.fulls))
+            forecasts[key] = pd.DataFrame(values[0], ahead.index, self.layout_.targets)
         return as_answer(forecasts, form)
 
     def predict_interval(self, history: Any = None, future: Any = None, coverage: float = 0.8) -> tuple[Any, Any]:
@@ -121,7 +122,7 @@ class PMTForecaster(PMTEstimator):
         cursor = self._rewound(key, whole.before(start))
         tracks = self.model_.backtest(cursor, whole.before(last), np.arange(start, last + 1), quantile)
         values = cursor.scaling.restore(tracks, whole.regressors[:, start:])
-        return bounded(values, count_zeros(whole.values)[start : last + 1])
+        return bounded(values, *(count_rests(room)[start : last + 1] for room in (whole.values, FULL - whole.values)))
 
     def update(self, new_rows: Any) -> Self:
         """Move on by the rows that follow the history, at a cost that does not grow with it. Nothing is refitted."""
@@ -133,7 +134,7 @@ class PMTForecaster(PMTEstimator):
             frame = position.clock.place(rows, "new_rows")
             history = layout.history(frame, "new_rows", position.last_known)
             cursor = self.model_.advance(position.cursor, history)
-            moved[key] = self._position(cursor, position.clock.after(frame), history, position.zeros)
+            moved[key] = self._position(cursor, position.clock.after(frame), history, position)
         self.positions_.update(moved)
         return self
 
@@ -165,9 +166,12 @@ class PMTForecaster(PMTEstimator):
         require_values(history.values[:, :rows_with_values], layout.targets, what)
         return history
 
-    def _position(self, cursor: Cursor, clock: Clock, history: History, zeros: np.ndarray | int = 0) -> Position:
+    def _position(self, cursor: Cursor, clock: Clock, history: History, before: Position | None = None) -> Position:
         last_known = history.regressors[: len(self.layout_.known), -1:].copy()
-        return Position(cursor, clock, last_known, zeros + count_zeros(history.values)[-1])
+        zeros, fulls = (count_rests(room)[-1] for room in (history.values, FULL - history.values))
+        if before is not None:
+            zeros, fulls = zeros + before.zeros, fulls + before.fulls
+        return Position(cursor, clock, last_known, zeros, fulls)
 
     def _rewound(self, key: Any, history: History) -> Cursor:
         return self.model_.start(history, self.positions_[key].cursor if key in self.positions_ else None)

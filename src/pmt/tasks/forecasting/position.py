@@ -15,7 +15,8 @@ class Position:
     cursor: Cursor
     clock: Clock
     last_known: np.ndarray  # (known covariates, 1)
-    zeros: np.ndarray  # (targets,), from `count_zeros`
+    zeros: np.ndarray  # (targets,), from `count_rests`
+    fulls: np.ndarray | float = 0.0  # the same at 100
 
     def to_state(self) -> dict[str, Any]:
         """All series share one encoder, so the stream is saved without it."""
@@ -29,4 +30,5 @@ class Position:
         if stream:
             stream._restore(saved["stream"])
         cursor = Cursor(**saved | {"scaling": Scaling(**saved["scaling"]), "stream": stream})
-        return cls(cursor, Clock.from_state(state["clock"]), state["last_known"], state["zeros"])
+        rebuilt: dict[str, Any] = {"cursor": cursor, "clock": Clock.from_state(state["clock"])}
+        return cls(**state | rebuilt)
