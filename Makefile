@@ -9,8 +9,9 @@ DATA ?= ../shared/data
 demo: $(VENV)/.installed
 	$(VENV)/bin/pmt demo
 
+# The tests' tensors are too small to share among cores, so each core takes whole tests.
 test: $(VENV)/.installed-dev
-	$(VENV)/bin/pytest -q
+	OMP_NUM_THREADS=1 $(VENV)/bin/pytest -q -n 2 --dist worksteal
 
 lint: $(VENV)/.installed-dev
 	$(VENV)/bin/ruff check .

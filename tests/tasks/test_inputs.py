@@ -190,3 +190,18 @@ def test_long_series_in_shared_pieces_equal_each_alone(monkeypatch):
     monkeypatch.setattr("pmt.tasks.features.batches._SAMPLES", 100)
     monkeypatch.setattr("pmt.tasks.features.banks._CACHE_CELLS", 7000)
     np.testing.assert_allclose(encoder.transform(series), alone, atol=1e-3)
+
+
+@pytest.mark.parametrize("threads", [2, 4])
+def test_batches_shared_among_threads_give_what_one_thread_gives(threads):
+    X = [x[:, : 1000 + 500 * (i % 3)] for i, x in enumerate(waves(150, length=2000)[0])]
+    encoder, before = PMTEncoder(**QUICK).fit(X[:8]), torch.get_num_threads()
+    try:
+        torch.set_num_threads(1)
+        features, tokens = encoder.transform(X), encoder.encode(X).tokens
+        torch.set_num_threads(threads)
+        np.testing.assert_allclose(encoder.transform(X), features, atol=1e-4)
+        np.testing.assert_allclose(encoder.encode(X).tokens, tokens, atol=1e-4)
+        assert torch.get_num_threads() == threads
+    finally:
+        torch.set_num_threads(before)
