@@ -68,3 +68,20 @@ def test_a_percentage_stays_under_100_until_it_passes_it():
     model = linear(24).fit(humidity[:500])
     assert model.predict(quantile=0.99).max() == model.backtest(humidity, 500, 0.99).max() == 100
     assert model.update([101.0]).predict(quantile=0.99).max() > 100
+
+
+def test_products_that_seldom_sell_leave_a_busy_ones_intervals_alone():
+    rng, days = np.random.default_rng(0), pd.date_range("2022-01-01", periods=800)
+    sales = {i: pd.Series(rng.poisson(50 if i < 3 else 0.03, len(days)), days) for i in range(15)}
+    model = linear(1).fit({i: series[:400] for i, series in sales.items()})
+    low, high = (np.ravel(model.backtest({0: sales[0]}, 400, quantile)) for quantile in (0.1, 0.9))
+    assert sales[0][400:].between(low, high).mean() == pytest.approx(0.8, abs=0.07)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_meter_that_was_unread_for_a_week(seed):
+    hours = pd.date_range("2022-01-01", periods=2024, freq="h")
+    use = (1 + 0.5 * np.sin(hours.hour * np.pi / 12)) * np.random.default_rng(seed).gamma(4, 0.25, len(hours))
+    meter = pd.Series(np.cumsum(use), hours)
+    forecast = linear(24).fit(meter[:2000].drop(hours[1500:1700])).predict()
+    np.testing.assert_allclose(forecast, meter[2000:], atol=9)

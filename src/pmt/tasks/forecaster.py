@@ -20,17 +20,14 @@ from pmt.tasks.forecasting.histories import (
     column_values,
     require_values,
 )
-from pmt.tasks.forecasting.intervals import ErrorShape
 from pmt.tasks.forecasting.later import later_rows
 from pmt.tasks.forecasting.layout import Layout
 from pmt.tasks.forecasting.model import LagModel, fit_lag_model
 from pmt.tasks.forecasting.paper import PaperProbe, fit_paper_probe
 from pmt.tasks.forecasting.position import Position
-from pmt.tasks.forecasting.rows import Reach
 from pmt.tasks.forecasting.tracks import Cursor, History
 
 MAX_HORIZON = 10_000
-_PARTS = {"reach": Reach, "shape": ErrorShape}  # of a model, which are saved as plain dicts
 _CAUSAL = {"patch": 1, "causal": True, "backbone": "pma", "stride": None}  # what one causal pass needs
 
 
@@ -149,7 +146,7 @@ class PMTForecaster(PMTEstimator):
     @property
     def _horizon(self) -> int:
         """As fitted; the parameter may have been set since."""
-        return len(self.model_.shape.growth)
+        return self.model_.horizon
 
     def _check_parameters(self) -> None:
         require_whole("horizon", self.horizon, 1, MAX_HORIZON)
@@ -208,15 +205,13 @@ class PMTForecaster(PMTEstimator):
     def _state(self) -> dict[str, Any]:
         return super()._state() | {
             "layout_": vars(self.layout_),
-            "model_": {name: vars(part) if name in _PARTS else part for name, part in vars(self.model_).items()},
+            "model_": self.model_.to_state(),
             "positions_": {key: p.to_state() for key, p in self.positions_.items()},
             "fitted_until_": {key: clock.to_state() for key, clock in self.fitted_until_.items()},
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
-        kind = LagModel if "reach" in state["model_"] else PaperProbe
-        parts = {name: _PARTS[name](**part) if name in _PARTS else part for name, part in state["model_"].items()}
-        model = kind(**parts)
+        model = (LagModel if "reach" in state["model_"] else PaperProbe).from_state(state["model_"])
         rebuilt = {
             "layout_": Layout(**state["layout_"]),
             "model_": model,

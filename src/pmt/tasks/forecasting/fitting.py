@@ -6,17 +6,23 @@ from typing import NamedTuple
 import numpy as np
 
 from pmt.tasks.forecasting.folds import Fold, Problem, quarter_start
-from pmt.tasks.forecasting.intervals import ErrorShape
+from pmt.tasks.forecasting.intervals import ErrorShape, kinds_of, shapes_by_kind
 from pmt.tasks.forecasting.linear import FEWEST_ROWS, blend, candidates, error_products
-from pmt.tasks.forecasting.tracks import History, Scaling
+from pmt.tasks.forecasting.tracks import USUAL_WAITS, History, Scaling, silence
 from pmt.tasks.forecasting.unrest import unrest_floor
 
 _GAIN = 1.02  # by how much each step away from the usual choice of regressors must lower the held-back error
 _FITTED_ROWS = 100_000
+_SHORT_GAP = 8
 
 
-def draw_origins(histories: list[History], lags: int, rng: np.random.Generator) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Tracks and origins of each series: all that have `lags` rows before them, or a bounded random share."""
+def draw_origins(
+    histories: list[History], lags: int, period: int, rng: np.random.Generator
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Tracks and origins of each series: all that have `lags` rows before them, or a bounded random share.
+
+    None lies deep in a gap. Its error would be the filling's, and the blend would bend every forecast to mend it.
+    """
     share = min(1.0, _FITTED_ROWS / sum(history.values.size for history in histories))
     drawn = []
     for history in histories:
@@ -25,7 +31,9 @@ def draw_origins(histories: list[History], lags: int, rng: np.random.Generator) 
         first = started + np.clip(
             3 * (quarter_start(rows, 3) - started) // 4, 1, lags
         )  # a short series' lags are padded
-        drawn.append(np.nonzero((np.arange(rows) >= first) & (rng.random((tracks, rows), np.float32) < share)))
+        wait = (rows - started) / (~np.isnan(history.values)).sum(1, keepdims=True).clip(1)
+        awake = silence(history.values, 0)[:, :-1] <= np.maximum(max(_SHORT_GAP, period), USUAL_WAITS * wait)
+        drawn.append(np.nonzero(awake & (np.arange(rows) >= first) & (rng.random((tracks, rows), np.float32) < share)))
     return drawn  # type: ignore[return-value]
 
 
@@ -35,7 +43,7 @@ class Fitted:
     token_weight: float
     regressors: int  # how many are in use
     scalings: list[Scaling]
-    shape: ErrorShape
+    shapes: list[ErrorShape]  # by kind of track
     widths: list[np.ndarray]  # (targets, 2) a series: the factor on a track's unrest, and its floor
 
 
@@ -76,11 +84,11 @@ def fit_blend(problem: Problem, scalings: list[Scaling], choices: Choices) -> Fi
     matrices = {last: best.matrix}
     if best.ridges and np.median(np.diff(last.bounds)) >= max(50, reach.lags + reach.horizon):
         matrices |= {fold: refit(fold, best.scalings) for fold in (Fold(problem, 1), Fold(problem, 2))}
-    shape, widths = _intervals(problem, best.scalings, matrices)
+    shapes, widths = _intervals(problem, best.scalings, matrices)
 
     final = [s.with_effects(h, best.regressors) for s, h in zip(scalings, problem.histories, strict=True)]
     token_weight = float(best.weights[-1] * best.ridges)
-    return Fitted(refit(Fold(problem, 4), final), token_weight, best.regressors, final, shape, widths)
+    return Fitted(refit(Fold(problem, 4), final), token_weight, best.regressors, final, shapes, widths)
 
 
 def _can_judge(fold: Fold, known: int) -> bool:
@@ -106,13 +114,16 @@ def _trial(fold: Fold, scalings: list[Scaling], used: int) -> Trial:
 
 def _intervals(
     problem: Problem, scalings: list[Scaling], matrices: dict[Fold, np.ndarray]
-) -> tuple[ErrorShape, list[np.ndarray]]:
-    """The errors' common shape, and for each series its tracks' factors and floors."""
+) -> tuple[list[ErrorShape], list[np.ndarray]]:
+    """The errors' shape for each kind of track, and for each series its tracks' factors and floors."""
     errors = [np.concatenate([f.errors(i, s, m) for f, m in matrices.items()]) for i, s in enumerate(scalings)]
     trials = sum(fold.trials for fold in matrices)
-    growth, widths = ErrorShape.fit(np.concatenate(errors), trials).growth.astype(np.float32), []
-    for i, (scaling, history) in enumerate(zip(scalings, problem.histories, strict=True)):
-        tracks, relative = np.concatenate([fold.held[i].tracks for fold in matrices]), np.abs(errors[i]) / growth
+    held = [np.concatenate([fold.held[i].tracks for fold in matrices]) for i in range(len(errors))]
+    kinds = [kinds_of(history.values)[tracks] for history, tracks in zip(problem.histories, held, strict=True)]
+    shapes, widths = shapes_by_kind(np.concatenate(errors), np.concatenate(kinds), trials), []
+    growth = np.array([shape.growth for shape in shapes], np.float32)
+    for i, (scaling, history, tracks) in enumerate(zip(scalings, problem.histories, held, strict=True)):
+        relative = np.abs(errors[i]) / growth[kinds[i]]
         total = np.bincount(tracks, np.nansum(relative, 1), len(history.values))
         seen = np.bincount(tracks, (~np.isnan(relative)).sum(1), len(history.values))
         # A track's own errors count as far as they come from independent forecasts.
@@ -120,4 +131,4 @@ def _intervals(
         factor = 1 + own / (own + 3) * np.where(seen > 0, total / seen.clip(1) - 1, 0)
         errors[i] /= factor[tracks, None]
         widths.append(np.column_stack([factor, unrest_floor(scaling.tracks(history), problem.reach.period)]))
-    return ErrorShape.fit(np.concatenate(errors), trials), widths
+    return shapes_by_kind(np.concatenate(errors), np.concatenate(kinds), trials), widths

@@ -12,7 +12,7 @@ from pmt.tasks.encoder import PMTEncoder
 from pmt.tasks.forecasting.fading import LEVELS
 from pmt.tasks.forecasting.fitting import Choices, draw_origins, fit_blend
 from pmt.tasks.forecasting.folds import Problem, quarter_start
-from pmt.tasks.forecasting.intervals import ErrorShape
+from pmt.tasks.forecasting.intervals import ErrorShape, kinds_of
 from pmt.tasks.forecasting.rows import Reach, Sample, features, tokens_at
 from pmt.tasks.forecasting.seasons import follows_the_week, main_period, usual_rows
 from pmt.tasks.forecasting.tracks import Cursor, History, Scaling, filled, silence, smoothed
@@ -42,18 +42,30 @@ class LagModel:
     reach: Reach
     encoder: PMTEncoder | None
     matrix: np.ndarray
-    shape: ErrorShape
+    shapes: list[ErrorShape]  # by kind of track
     regressors: int
     token_weight: float
+
+    @property
+    def horizon(self) -> int:
+        return self.reach.horizon
+
+    def to_state(self) -> dict[str, Any]:
+        return vars(self) | {"reach": vars(self.reach), "shapes": list(map(vars, self.shapes))}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> "LagModel":
+        shapes = [ErrorShape(**shape) for shape in state["shapes"]]
+        rebuilt: dict[str, Any] = {"reach": Reach(**state["reach"]), "shapes": shapes}
+        return cls(**state | rebuilt)
 
     def start(self, history: History, fitted: Cursor | None) -> Cursor:
         """A cursor before the first row: with the scaling of the series that was `fitted` under this id, or its own."""
         if fitted is not None and not self._is_another(history, fitted):
             return fitted.rewound()
         scaling = Scaling.fit(history).with_effects(history, self.regressors)
-        tracks = scaling.tracks(history)
-        floor = unrest_floor(tracks, self.reach.period)
-        return Cursor(scaling, np.column_stack([np.ones_like(floor), floor]), wander=wander_of(tracks, self.reach))
+        floor = unrest_floor(scaling.tracks(history), self.reach.period)
+        return _first_cursor(history, scaling, np.column_stack([np.ones_like(floor), floor]), self.reach)
 
     def _is_another(self, history: History, fitted: Cursor) -> bool:
         """A series that comes without an id may be any. It counts as another if it plainly moves on another scale,
@@ -86,7 +98,8 @@ class LagModel:
         """Tracks (1, horizon, targets) after the cursor."""
         assert cursor.past is not None and cursor.token is not None
         rows, level = features(cursor.past, cursor.token, self.reach)
-        return self._forecast(rows, level, cursor.width, _lost(cursor, cursor.silent), quantile).T[None]
+        errors = self._errors(rows, cursor, slice(None), _lost(cursor, cursor.silent), quantile)
+        return (level + rows @ self.matrix + errors).T[None]
 
     def backtest(self, cursor: Cursor, history: History, origins: np.ndarray, quantile: float) -> np.ndarray:
         """Tracks (origins, horizon, targets)."""
@@ -94,17 +107,24 @@ class LagModel:
         forecasts = np.empty((len(sample.origins), self.reach.horizon))
         lost = _lost(cursor, silence(history.values, cursor.silent))[sample.tracks, sample.origins, None]
         for part, rows, level in sample.blocks(x, self.reach):
-            forecasts[part] = self._forecast(rows, level, cursor.width[sample.tracks[part]], lost[part], quantile)
+            errors = self._errors(rows, cursor, sample.tracks[part], lost[part], quantile)
+            forecasts[part] = level + rows @ self.matrix + errors
         return forecasts.reshape(len(origins), len(x), -1).transpose(0, 2, 1)
 
-    def _forecast(
-        self, rows: np.ndarray, level: np.ndarray, width: np.ndarray, lost: np.ndarray, quantile: float
+    def _errors(
+        self, rows: np.ndarray, cursor: Cursor, tracks: np.ndarray | slice, lost: np.ndarray, quantile: float
     ) -> np.ndarray:
-        lately = unrest(rows, self.reach)
-        spread = own_factor(width, lately) * (lately + width[:, 1:]) * self.shape.growth
-        return (
-            level + rows @ self.matrix + (np.hypot(spread, lost) if lost.any() else spread) * self.shape.size(quantile)
-        )
+        """The quantile of the errors (rows, horizon), where `tracks` are the rows' own."""
+        assert cursor.kinds is not None
+        width, kinds, lately = cursor.width[tracks], cursor.kinds[tracks], unrest(rows, self.reach)
+        growth = np.array([shape.growth for shape in self.shapes])[kinds]
+        sizes = np.array([shape.size(quantile) for shape in self.shapes])[kinds]
+        spread = own_factor(width, lately) * (lately + width[:, 1:]) * growth
+        return (np.hypot(spread, lost) if lost.any() else spread) * sizes[:, None]
+
+
+def _first_cursor(history: History, scaling: Scaling, width: np.ndarray, reach: Reach) -> Cursor:
+    return Cursor(scaling, width, wander=wander_of(scaling.tracks(history), reach), kinds=kinds_of(history.values))
 
 
 def _lost(cursor: Cursor, silent: np.ndarray | int) -> np.ndarray:
@@ -141,7 +161,7 @@ def fit_lag_model(
         period *= 7  # the lags would hold too few weeks to show it as a second cycle
     lags = max(reach_back, min(2 * min(period, _LONGEST_PERIOD) + 2, early), period + 1, min(early, 4))
 
-    encoder, drawn = None, draw_origins(histories, lags if period > 1 else -(-lags // 2), rng)
+    encoder, drawn = None, draw_origins(histories, lags if period > 1 else -(-lags // 2), period, rng)
     tokens = [np.empty((len(origins), 0), np.float32) for _, origins in drawn]
     if new_encoder and sum(history.values.size for history in histories) >= _FEWEST_SAMPLES and early >= _SPAN // 4:
         signals = [_signal(Cursor(s, np.empty(0)), h, lags)[0] for s, h in zip(scalings, histories, strict=True)]
@@ -156,7 +176,6 @@ def fit_lag_model(
     fitted = fit_blend(Problem(histories, samples, reach), scalings, choices)
     used = encoder if fitted.token_weight else None
     matrix = fitted.matrix if used else fitted.matrix[: lags + 1 + LEVELS]
-    model = LagModel(reach, used, matrix, fitted.shape, fitted.regressors, fitted.token_weight)
-    parts = zip(fitted.scalings, fitted.widths, histories, strict=True)
-    starts = (Cursor(scaling, width, wander=wander_of(scaling.tracks(h), reach)) for scaling, width, h in parts)
-    return model, [model.advance(start, h) for start, h in zip(starts, histories, strict=True)]
+    model = LagModel(reach, used, matrix, fitted.shapes, fitted.regressors, fitted.token_weight)
+    parts = zip(histories, fitted.scalings, fitted.widths, strict=True)
+    return model, [model.advance(_first_cursor(h, scaling, width, reach), h) for h, scaling, width in parts]

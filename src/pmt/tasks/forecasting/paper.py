@@ -30,6 +30,18 @@ class PaperProbe:
     shape: ErrorShape
     token_weight: float = 1.0
 
+    @property
+    def horizon(self) -> int:
+        return len(self.shape.growth)
+
+    def to_state(self) -> dict[str, Any]:
+        return vars(self) | {"shape": vars(self.shape)}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> "PaperProbe":
+        rebuilt: dict[str, Any] = {"shape": ErrorShape(**state["shape"])}
+        return cls(**state | rebuilt)
+
     def start(self, history: History, fitted: Cursor | None) -> Cursor:
         return Cursor(Scaling.fit(history), np.empty(0)) if fitted is None else fitted.rewound()
 

@@ -12,6 +12,7 @@ from pmt.training.calibration import centre_and_spread
 
 FARTHEST = 20  # standard deviations from the level; anything wilder is taken for a fault of the sensor
 _TALLEST_PULSE = 1000  # anything taller is a fill value
+USUAL_WAITS = 3  # a gap is long if it exceeds so many of a track's mean waits between values
 _ROUNDS = 6
 _RISES = 16  # changes that are looked at to tell a meter
 
@@ -49,7 +50,9 @@ class Scaling:
         patterns = pd.Series([row.tobytes() for row in np.packbits(seen, 1)])
         for rows in patterns.groupby(patterns).indices.values() if used else ():
             at = np.flatnonzero(seen[rows[0]])
-            x, y = np.diff(drivers[:, at]), np.diff(values[np.ix_(rows, at)])
+            waits = np.diff(at)  # a change across a long gap is mostly drift, so it counts for less
+            trust = (USUAL_WAITS * waits.sum() / max(len(waits), 1) / waits).clip(max=1)
+            x, y = np.diff(drivers[:, at]) * trust, np.diff(values[np.ix_(rows, at)]) * trust
             size = np.sqrt((x**2).sum(1, keepdims=True))
             x = x / (size := np.where(size > 1e-6 * np.abs(drivers).max(1, keepdims=True, initial=0), size, np.inf))
             effects[rows, :used] = (_robust_ridge(x, y, used / max(len(at), 1)) / size).T
@@ -101,10 +104,11 @@ class Cursor:
     held: np.ndarray | None = None  # the last value of each track, before its effects are taken out
     stream: Any = None
     wander: np.ndarray | None = None  # (targets, 2), from `wander_of`
+    kinds: np.ndarray | None = None  # (targets,), from `kinds_of`
     silent: np.ndarray | int = 0  # (targets, 1): the rows since each track's last value
 
     def rewound(self) -> "Cursor":
-        return Cursor(self.scaling, self.width, wander=self.wander)
+        return Cursor(self.scaling, self.width, wander=self.wander, kinds=self.kinds)
 
 
 def filled(tracks: np.ndarray, past: np.ndarray | None, lags: int, period: int) -> np.ndarray:
