@@ -24,6 +24,7 @@ def test_onnx_runtime_equals_pytorch(sizes, tmp_path):
     whole, start, step = (
         onnxruntime.InferenceSession(tmp_path / f"{name}.onnx") for name in ("encoder", "stream_start", "stream_step")
     )
+    assert not any(b"network.py" in path.read_bytes() for path in tmp_path.glob("*.onnx")), "a path of this machine"
     first, hop = interface["start_samples"], interface["step_samples"]
     for batch in (1, 3):
         x = waves(batch, length=max(48, first + 3 * hop), seed=1)[0] + 1e9

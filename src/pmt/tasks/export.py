@@ -49,6 +49,8 @@ def export(network: PMT, folder: Path, length: int, channels: list[str] | None) 
 
 
 def _write(module: nn.Module, inputs: dict[str, Tensor], outputs: list[str], path: Path) -> None:
+    from onnx_ir.passes.common import ClearMetadataAndDocStringPass
+
     shapes: Any = torch.export.ShapesCollection()
     for x in inputs.values():
         shapes[x] = {0: torch.export.Dim.DYNAMIC}
@@ -58,8 +60,9 @@ def _write(module: nn.Module, inputs: dict[str, Tensor], outputs: list[str], pat
     try:
         with warnings.catch_warnings(action="ignore"), torch.no_grad():
             program = torch.export.export(module.eval(), tuple(inputs.values()), dynamic_shapes=shapes)
-            torch.onnx.export(
-                program, (), path, input_names=list(inputs), output_names=outputs, external_data=False, verbose=False
-            )
+            graph = torch.onnx.export(program, (), input_names=list(inputs), output_names=outputs, verbose=False)
+            assert graph is not None
+            ClearMetadataAndDocStringPass()(graph.model)  # its stack traces name the folders of this machine
+            graph.save(path, external_data=False)
     finally:
         logger.setLevel(level)
