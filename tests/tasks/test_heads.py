@@ -201,3 +201,12 @@ def test_a_pool_of_much_longer_series_is_cut_to_the_labelled_ones():
     classifier = PMTClassifier(**QUICK).fit(X, y, X_unlabeled=pool)
     assert classifier.encoder_.recipe_.schedule.span <= 64
     assert classifier.score(pool, truth) == 1
+
+
+def test_labelled_series_past_the_anchors_are_neither_novel_nor_suggested(monkeypatch, tmp_path):
+    monkeypatch.setattr(head, "MAX_ANCHORS", 20)
+    X, y = waves(120)
+    PMTClassifier(class_weight=pd.Series({0: 2.0}), **QUICK).fit(X[:100], y[:100]).save(tmp_path)
+    classifier = pmt.load(tmp_path)
+    assert not classifier.is_novel(X[:100]).any()
+    assert sorted(classifier.suggest(X, 20)) == list(range(100, 120))

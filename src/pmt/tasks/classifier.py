@@ -1,5 +1,6 @@
 """`PMTClassifier`: labels for many series from a few."""
 
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -61,9 +62,11 @@ class PMTClassifier(ClassifierMixin, Supervised):
     def _weights(self, classes: np.ndarray, codes: np.ndarray) -> np.ndarray:
         given, names = self.class_weight, classes.tolist()
         given = given.to_dict() if hasattr(given, "to_dict") else given
-        if given is None or given == "balanced":
+        if given is None or (isinstance(given, str) and given == "balanced"):
             return compute_sample_weight(given, codes)
-        if not isinstance(given, dict) or not all(0 < weight < np.inf for weight in given.values()):
+        if not isinstance(given, dict) or not all(
+            isinstance(w, Real) and 0 < float(w) < np.inf for w in given.values()
+        ):
             raise InputError(f"class_weight is {given!r}; expected None, 'balanced' or a dict of positive weights.")
         if (unknown := set(given) - set(names)) and set(names) - set(given):
             raise InputError(f"class_weight names {unknown}, but the classes are {names}. Use those as its keys.")

@@ -95,6 +95,7 @@ def _pack(value: Any, arrays: dict[str, np.ndarray], names: dict[bytes, str]) ->
     if hasattr(value, "_state"):
         parts = {"parameters": value._arguments(), "state": value._state()}
         return {"$class": type(value).__name__} | _pack(parts, arrays, names)
+    value = value.to_dict() if hasattr(value, "to_dict") else value  # such as a pandas Series of class weights
     if isinstance(value, dict):
         if all(isinstance(key, str) and not key.startswith("$") for key in value):
             return {key: _pack(item, arrays, names) for key, item in value.items()}

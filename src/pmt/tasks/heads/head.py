@@ -1,9 +1,10 @@
 """What the classification and the regression head share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, Self
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from pmt.tasks.heads.emphasis import emphasis
 from pmt.tasks.heads.focus import focus
@@ -14,12 +15,15 @@ from pmt.tasks.heads.selection import choose
 
 MAX_ANCHORS = 2048
 _NOVEL_QUANTILE = 0.95
+_MARKS, _SAME_MARK = 8, 1e-4
 
 
 class Head:
     """`tree_columns` is the first column that the trees read; the ridge reads all. `parts` numbers each column's
     part, and the labels decide how much each part counts; likewise each channel, if `reads` gives the columns' shares
     of them. `pool` holds the features of some unlabelled series."""
+
+    marks_ = np.empty((0, _MARKS), np.float32)  # of the labelled rows that are no anchors
 
     def __init__(
         self,
@@ -63,8 +67,15 @@ class Head:
         self.forest_ = fit_forest(anchors, self.tree_columns, y[rows], self.seed)
         anchors = anchors * self.emphasis_
         rest = np.setdiff1d(np.arange(len(y)), rows)
-        others = ((features[block] * self.emphasis_, targets(y[block]), weights[block]) for block in blocks(rest))
-        self.ridge_, held_out = fit_ridge(anchors, targets(y[rows]), weights[rows], stands_for, groups[rows], others)
+        marks = [self.marks_[:0]]
+
+        def others() -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+            for block in blocks(rest):
+                marks.append(_marks(x := features[block]))
+                yield x * self.emphasis_, targets(y[block]), weights[block]
+
+        self.ridge_, held_out = fit_ridge(anchors, targets(y[rows]), weights[rows], stands_for, groups[rows], others())
+        self.marks_ = np.concatenate(marks)
 
         anchors = anchors / self.focus_  # something new may show in any channel
         apart = distances(anchors, anchors).numpy()
@@ -88,15 +99,22 @@ class Head:
     def novelty(self, features: Rows) -> np.ndarray:
         """The distance to the nearest labelled series, where 1 is as far as 95% of those lie from each other."""
         factors, anchors = self.emphasis_ / self.focus_, self.ridge_.anchors / self.focus_
-        nearest = map_blocks(lambda x: distances(x * factors, anchors).amin(1).numpy(), features)
+        is_marked = self._marked()
+        nearest = map_blocks(lambda x: distances(x * factors, anchors).amin(1).numpy() * ~is_marked(x), features)
         return np.sqrt(nearest / self.usual_distance_)
+
+    def _marked(self) -> Callable[[np.ndarray], np.ndarray]:
+        """A test of which rows were labelled, though they are no anchors."""
+        tree = KDTree(self.marks_)
+        return lambda x: tree.query(_marks(x), distance_upper_bound=_SAME_MARK)[0] < np.inf
 
     def is_novel(self, features: Rows) -> np.ndarray:
         return self.novelty(features) > 1
 
     def suggest(self, features: Rows, n: int) -> np.ndarray:
         """The rows to label next, best first."""
-        return choose(features, n, self.seed, self.ridge_.anchors / self.emphasis_, self._doubt, self.usual_distance_)
+        anchors = self.ridge_.anchors / self.emphasis_
+        return choose(features, n, self.seed, anchors, self._doubt, self.usual_distance_, self._marked())
 
     def to_state(self) -> dict[str, Any]:
         return vars(self) | {"ridge_": vars(self.ridge_), "forest_": vars(self.forest_), "pool": None, "reads": None}
@@ -106,6 +124,11 @@ class Head:
         head = cls()
         vars(head).update(state, ridge_=KernelRidge(**state["ridge_"]), forest_=Forest(**state["forest_"]))
         return head
+
+
+def _marks(features: np.ndarray) -> np.ndarray:
+    """A few numbers that tell one row from another. Unlike a hash, they survive rounding."""
+    return np.stack([features[:, first::_MARKS].sum(1) for first in range(_MARKS)], 1) * _MARKS / features.shape[1]
 
 
 def _stratified(strata: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -23,9 +23,10 @@ def choose(
     labelled: np.ndarray | None = None,
     doubt: Callable[[np.ndarray], np.ndarray] | None = None,
     usual: float = np.inf,
+    is_labelled: Callable[[np.ndarray], np.ndarray] | None = None,
 ) -> np.ndarray:
     """Pick `n` rows greedily, best first. Each most narrows the rows' angles to their nearest labelled or
-    picked row, weighted by `doubt`. Rows that are already labelled come last.
+    picked row, weighted by `doubt`. Rows among the `labelled`, and others that `is_labelled`, come last.
 
     A rare kind would gain little so. Every fourth pick therefore goes to the row farthest from all that are labelled
     or picked, if that is much more than the `usual` squared distance.
@@ -42,6 +43,8 @@ def choose(
     if labelled is not None:
         unknown = distances(pool, labelled).amin(1)
         nearest = 1 - (own @ direction(labelled).T).amax(1)
+        if is_labelled is not None and (done := torch.from_numpy(is_labelled(pool))).any():
+            unknown[done], nearest = 0, torch.minimum(nearest, apart[done].amin(0))
         standing[unknown < 1e-4] = -1e9
 
     gains = weights @ (nearest[:, None] - apart).relu_()
