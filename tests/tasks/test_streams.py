@@ -111,3 +111,27 @@ def test_a_classifier_labels_each_recent_span(tmp_path):
     assert labels[::2].tolist() == ["slow", "fast", None, "slow"]
     np.testing.assert_allclose(probabilities[[0, 2, 6]], classifier.predict_proba(X[:3]), atol=1e-4)
     assert classifier.stream(step=48).push(X[:2]).labels.tolist() == [["slow"], ["fast"]]
+
+
+def test_a_named_row_is_read_by_its_names():
+    frames = [pd.DataFrame(x.T, columns=["a", "b"]) for x in waves(4)[0]]
+    encoder = PMTEncoder(**QUICK).fit(frames)
+    other = frames[0][["b", "a"]].rename(columns=str.upper)
+    for rows in ([row for _, row in other.iterrows()], other.to_dict("records")):
+        stream = encoder.stream()
+        tokens = np.concatenate([*(stream.push(row).tokens for row in rows), stream.flush().tokens])
+        np.testing.assert_allclose(tokens, encoder.encode(frames[:1]).tokens[0], atol=1e-4)
+
+
+def test_the_edge_of_an_outage_gets_no_label_but_sparse_samples_do():
+    X, y = waves()
+    classifier, edge, sparse = PMTClassifier(**QUICK).fit(X, y), X[0].copy(), X[0].copy()
+    edge[:, :44] = sparse[:, np.arange(48) % 5 > 0] = np.nan
+    assert classifier.stream().push(edge).labels.tolist() == [None]
+    assert classifier.stream().push(sparse).labels[0] is not None
+
+
+def test_a_detector_fitted_on_business_days_expects_no_weekends():
+    days = pd.bdate_range("2020-01-01", periods=300).delete(100)
+    series = pd.Series(waves(1, length=299)[0][0, 0], days)
+    assert pmt.PMTAnomalyDetector(max_steps=0, verbose=False).fit(series).schema_["workday"] == 86_400

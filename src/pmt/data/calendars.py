@@ -49,6 +49,11 @@ def count_by_calendar(times: pd.DatetimeIndex, moves: np.ndarray) -> Count | Non
     )
 
 
+def workday(freq: Any) -> float | None:
+    """The seconds that count in each weekday, if `freq` skips weekends."""
+    return {pd.offsets.BusinessDay: _DAY, pd.offsets.BusinessHour: 8 * _HOUR}.get(type(freq))
+
+
 def _inferred(times: pd.DatetimeIndex, moves: np.ndarray, seconds: float) -> Count | None:
     """A rarer frequency that pandas knows, such as business hours or business month ends."""
     with warnings.catch_warnings(action="ignore"):  # its result is changing from a name to an offset; both will do

@@ -119,6 +119,7 @@ class Dataset:
             "channels": list(self.channels),
             "rate": self.rate,
             "step": self.timeline.step if self.timeline else None,
+            "workday": self.timeline.workday if self.timeline else None,
             "window": self.windows.size if self.windows else None,
             "length": int(np.median(self.lengths)),
             "longest": int(self.lengths.max()),

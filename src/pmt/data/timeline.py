@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pmt.data.calendars import workday
+
 
 @dataclass(frozen=True, eq=False)
 class Timeline:
@@ -35,6 +37,10 @@ class Timeline:
     @property
     def rate(self) -> float | None:
         return None if self.unit is None else float(f"{1 / (self.step * self.unit):.9g}")
+
+    @property
+    def workday(self) -> float | None:
+        return workday(self.freq)
 
     def take(self, series: np.ndarray) -> Timeline:
         return replace(self, starts=self.starts[series], steps=self.steps[series])

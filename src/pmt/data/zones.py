@@ -14,9 +14,11 @@ _USUAL = (
 )  # fmt: skip
 
 
-def in_zone(times: pd.DatetimeIndex, zone: str) -> pd.DatetimeIndex:
+def in_zone(times: pd.DatetimeIndex, zone: str, summer: bool | None = None) -> pd.DatetimeIndex:
+    """`summer` says which of its two meanings a time in the repeated hour has. Otherwise the rows' order does."""
+    ambiguous = "infer" if summer is None else summer
     try:
-        return times.tz_convert(zone) if times.tz else times.tz_localize(zone, ambiguous="infer")
+        return times.tz_convert(zone) if times.tz else times.tz_localize(zone, ambiguous=ambiguous)
     except (KeyError, ValueError) as error:
         raise InputError(
             f"The dates cannot be read in --timezone {zone!r}: {error}. Expected a name such as Europe/Berlin, and "

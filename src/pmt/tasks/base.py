@@ -160,7 +160,7 @@ def schema_of(X: Any, known: dict[str, Any] | None = None) -> dict[str, Any] | N
         return X.schema()
     own = X.schema()
     names = ["channels"] * (known["channels"] == numbered(len(own["channels"])))
-    return known | {key: own[key] for key in names + ["rate", "step"] * (known["step"] is None)}
+    return known | {key: own[key] for key in names + ["rate", "step", "workday"] * (known["step"] is None)}
 
 
 def training_part(X: Any) -> Any:

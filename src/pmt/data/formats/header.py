@@ -46,9 +46,7 @@ def find_header(rows: list[list[str]], stated: int | None) -> Header:
             [str(column + 1) for column in range(max(map(len, rows[start:]), default=0))], False, start, notes
         )
 
-    names, skip = rows[at], at + 1
-    if names[:1] and re.match(r"#( |$)", names[0]):  # as numpy.savetxt writes a header
-        names = names[1:] if names[0] == "#" and len(names) > width else [names[0][1:].strip() or "#", *names[1:]]
+    names, skip = as_names(rows[at], width), at + 1
     width = min(map(len, body), default=0)  # a single longer row is a fault, and not a column without a name
     if len(names) == width - 1 and any(row[width - 1] for row in body):
         names = ["", *names]  # R writes no name above its row names
@@ -63,6 +61,13 @@ def find_header(rows: list[list[str]], stated: int | None) -> Header:
             notes.append(f"Row {skip + 1} is read as units and left out.")
         skip += 1
     return Header(names + [""] * (width - len(names)), True, skip, notes)
+
+
+def as_names(row: list[str], width: int) -> list[str]:
+    """A header over `width` columns, less the mark that numpy.savetxt puts before it."""
+    if not (row and re.match(r"#( |$)", row[0])):
+        return row
+    return row[1:] if row[0] == "#" and len(row) > width else [row[0][1:].strip() or "#", *row[1:]]
 
 
 def _spans(upper: list[str], lower: list[str], values: list[int]) -> bool:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pmt.data.calendars import count_by_calendar, workday
 from pmt.data.frames import holds_times
 from pmt.data.names import role_of, time_unit
 from pmt.data.timeline import describe_rate
@@ -41,6 +42,13 @@ def pace(index: pd.Index) -> dict[str, float | None]:
         return {"rate": None, "step": None}
     unit = 1.0 if dated else time_unit(str(index.name)) or (1.0 if step < 1 else None)
     return {"rate": unit and 1 / (float(step) * unit), "step": float(step)}
+
+
+def workday_of(index: pd.Index) -> float | None:
+    if not isinstance(index, pd.DatetimeIndex) or len(index := index[:1024]) < 2:
+        return None
+    count = count_by_calendar(index, np.append(0, (index[1:] - index[:-1]).total_seconds()))
+    return workday(count.frequency(1)) if count else None
 
 
 def require_pace(index: pd.Index, name: str, schema: dict[str, Any]) -> None:

@@ -10,7 +10,7 @@ from pmt.data.collection import MAX_CHANNELS, as_numbers, refuse_infinity
 from pmt.data.conforming import match_channels
 from pmt.data.dataset import Dataset, numbered
 from pmt.errors import InputError
-from pmt.tasks.recordings.clock import pace, require_pace, with_clock
+from pmt.tasks.recordings.clock import pace, require_pace, with_clock, workday_of
 from pmt.tasks.recordings.excerpts import observed
 
 _SHAPES = "expected (time,), (channels, time), or a pandas object with time down the rows"
@@ -35,7 +35,8 @@ class Recording:
 
     def schema(self, scale: int) -> dict[str, Any]:
         """What later input must match, in the form of `Dataset.schema`."""
-        return {"channels": self.channels, **pace(self.index), "window": None, "length": scale, "longest": scale}
+        timing = pace(self.index) | {"workday": workday_of(self.index)}
+        return {"channels": self.channels, **timing, "window": None, "length": scale, "longest": scale}
 
 
 def as_recording(

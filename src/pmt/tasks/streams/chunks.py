@@ -4,8 +4,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from pmt.data.collection import as_numbers, refuse_infinity
+from pmt.data.conforming import match_channels
 from pmt.errors import InputError
 from pmt.tasks.saving import save
 
@@ -16,6 +18,8 @@ class ChunkStream:
     A chunk is (channels, time), or (series, channels, time). With one channel it may be (time,) or a number, and with
     several, (channels,) is one sample. A pandas object has time down the rows. NaN is a missing value.
     """
+
+    _feeder: dict[str, Any] | None = None  # what `pmt stream` knows of its rows, which is saved in the same step
 
     def __init__(self, encoder: Any, capacity: int) -> None:
         self.channels, self.capacity = encoder.geometry_.channels, capacity
@@ -34,10 +38,7 @@ class ChunkStream:
 
     def _with_held(self, chunk: Any) -> tuple[np.ndarray, int]:
         """The buffered samples and the chunk, as float64 (series, channels, time), and the chunk's length."""
-        if hasattr(chunk, "columns") and self._names and set(self._names) <= set(chunk.columns):
-            chunk = chunk[self._names]
-        elif hasattr(chunk, "columns") and self._names and not self._names[0].isdecimal():
-            raise InputError(f"The chunk has the columns {list(chunk.columns)}; expected {self._names}, as in fitting.")
+        chunk = self._by_name(chunk)
         x = as_numbers(chunk, "The chunk")
         found, x = x.shape, x.T if hasattr(chunk, "iloc") else x
         if x.ndim < 2:
@@ -55,6 +56,25 @@ class ChunkStream:
             self._single, self._buffer = single, np.zeros((len(x), self.channels, self.capacity))
         return np.concatenate([self._buffer[..., : self.held], x], -1), x.shape[-1]
 
+    def _by_name(self, chunk: Any) -> Any:
+        """A frame, a dict or one named row, such as `iterrows` gives, with the model's channels in their order."""
+        if isinstance(chunk, dict):
+            chunk = pd.DataFrame(chunk if any(map(np.ndim, chunk.values())) else [chunk])
+        if not self._names or not hasattr(chunk, "iloc"):
+            return chunk
+        if chunk.ndim == 1:
+            if chunk.index.inferred_type != "string" or (self.channels == 1 and not self._is_named(chunk.index)):
+                return chunk
+            chunk = chunk.to_frame().T.infer_objects()
+        if self._names[0].isdecimal():
+            return chunk[self._names] if set(self._names) <= set(chunk.columns) else chunk
+        if not self._is_named(chunk.columns):
+            raise InputError(f"The chunk has the columns {list(chunk.columns)}; expected {self._names}, as in fitting.")
+        return chunk.iloc[:, match_channels("The chunk", list(map(str, chunk.columns)), self._names)]
+
+    def _is_named(self, names: pd.Index) -> bool:
+        return {name.casefold() for name in self._names or []} <= {str(name).casefold() for name in names}
+
     def _hold(self, rest: np.ndarray, pushed: int) -> None:
         self._buffer = np.zeros_like(self._buffer)  # a new one, so that a shallow copy of a stream is independent
         self._buffer[..., : rest.shape[-1]] = rest
@@ -64,7 +84,7 @@ class ChunkStream:
         return result[0] if self._single else result
 
     def _state(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("samples", "_single", "_buffer", "held")}
+        return {name: getattr(self, name) for name in ("samples", "_single", "_buffer", "held", "_feeder")}
 
     def _restore(self, state: dict[str, Any]) -> None:
         vars(self).update(state)

@@ -17,8 +17,8 @@ class Labels:
 
     start: np.ndarray
     end: np.ndarray
-    labels: np.ndarray  # None for a span without values
-    probabilities: np.ndarray  # (spans, classes); NaN for a span without values
+    labels: np.ndarray  # None for a span that is nearly all one gap
+    probabilities: np.ndarray  # (spans, classes); NaN for such a span
 
 
 class ClassifierStream(ChunkStream):
@@ -52,7 +52,7 @@ class ClassifierStream(ChunkStream):
         """`first` is the stream's sample that `x` starts with."""
         classes = self.classifier.classes_
         spans = [series[:, end - first - span : end - first] for series in x for end in ends]
-        seen = np.flatnonzero([not np.isnan(one).all() for one in spans])
+        seen = np.flatnonzero([4 * _extent(one) >= span for one in spans])
         labels, probabilities = np.full(len(spans), None), np.full((len(spans), len(classes)), np.nan)
         if len(seen):
             probabilities[seen] = self.classifier.predict_proba(Collection(spans, np.full(len(spans), span)).take(seen))
@@ -62,3 +62,9 @@ class ClassifierStream(ChunkStream):
 
     def _arguments(self) -> dict[str, Any]:
         return {"classifier": self.classifier, "span": self.span, "step": self.step}
+
+
+def _extent(span: np.ndarray) -> int:
+    """The samples from the first value to the last. A few at the edge of an outage would get a confident guess."""
+    seen = np.flatnonzero(~np.isnan(span).all(0))
+    return int(seen[-1] - seen[0] + 1) if len(seen) else 0

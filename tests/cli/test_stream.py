@@ -1,8 +1,8 @@
 import io
 import json
+import signal
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,36 +10,6 @@ import pytest
 
 import pmt
 from tests.samples import QUICK, waves
-
-
-def test_a_forecast_has_the_files_names_dates_and_units(pmt_command):
-    days = pd.bdate_range("2024-01-15", periods=65)
-    promo = np.random.default_rng(0).integers(0, 2, 65)
-    sales = np.where(np.arange(65) < 60, 100.5 + 30 * promo, np.nan)
-    table = pd.DataFrame({"Datum": days.strftime("%d.%m.%Y"), "=Sales": sales, "Promo": promo})
-    table.to_csv("shop.csv", sep=";", decimal=",", index=False)
-    assert "expected 6" in pmt_command("forecast", "shop.csv", "--horizon", 6, "--known", "promo", code=2).err
-    pmt_command("forecast", "shop.csv", "--horizon", 5, "--known", "promo", "--out", "run")
-    answer = pd.read_csv("run/forecast.csv")
-    assert list(answer) == ["Datum", "target", "forecast", "low_80", "high_80", "low_95", "high_95"]
-    assert answer.Datum.tolist() == days[60:].strftime("%Y-%m-%d").tolist()
-    assert set(answer.target) == {"'=Sales"}
-    np.testing.assert_allclose(answer.forecast, 100.5 + 30 * promo[60:], atol=1)
-    assert "image/svg+xml" in Path("run/report.html").read_text()
-    assert "--force" in pmt_command("forecast", "shop.csv", "--horizon", 5, "--out", "run", code=2).err
-    assert "'Promo'" in pmt_command("forecast", "shop.csv", "--horizon", 5, "--target", "sale", code=2).err
-
-
-def test_a_forecast_of_many_series(pmt_command):
-    months = pd.date_range("2020-01-31", periods=30, freq="ME")
-    pd.DataFrame({"id": np.repeat(["007", "b"], 30), "date": [*months] * 2, "y": np.arange(60.0)}).to_csv("m.csv")
-    assert json.loads(pmt_command("forecast", "m.csv", "--horizon", 2, "--json").out)["series"] == 2
-    answer = pd.read_csv("pmt-forecast/forecast.csv")
-    assert answer[["id", "date"]].to_numpy().tolist() == [
-        [i, d] for i in ("007", "b") for d in ("2022-07-31", "2022-08-31")
-    ]
-    np.testing.assert_allclose(answer.forecast, [30, 31, 60, 61], atol=0.1)
-
 
 X, Y = waves(12)
 TIMES = pd.date_range("2024-01-01", periods=48 * 12, freq="100ms")
@@ -120,3 +90,51 @@ def test_an_answer_is_written_before_the_input_ends(model):
         process.stdin.flush()
         assert json.loads(process.stdout.readline())["label"] == "slow"
     assert process.returncode == 0
+
+
+def test_each_id_is_a_series_of_its_own(piped):
+    lines, _ = piped(LOG.assign(time=np.tile(TIMES[:48], 12), id=np.repeat(range(12), 48)).to_csv(index=False))
+    assert [(x["id"], x["end"], x["label"]) for x in lines] == [
+        (str(i), 48, ["slow", "fast"][i % 2]) for i in range(12)
+    ]
+
+
+def test_a_restart_keeps_the_header_the_clock_and_the_times(piped):
+    rows = LOG[["b", "time", "a"]][:240].drop(range(100, 107))
+    whole, _ = piped(rows.to_csv(index=False), "--scale", "tokens")
+    options = ("--scale", "tokens", "--state", "state")
+    first, _ = piped(rows[:100].to_csv(index=False), *options)
+    assert "Send each row once" in piped(rows[90:].to_csv(index=False), *options, code=2)[1]
+    lines = first + piped(rows[100:].to_csv(index=False, header=False), *options)[0]
+    assert len(lines) > 60
+    assert [x["time"] for x in lines] == [x["time"] for x in whole[: len(lines)]]
+    np.testing.assert_allclose([x["tokens"] for x in lines], [x["tokens"] for x in whole[: len(lines)]], atol=1e-4)
+
+
+def test_a_pause_too_long_to_fill_ends_the_series(piped):
+    piped(LOG[:60].to_csv(index=False), "--state", "state")
+    lines, _ = piped(LOG.assign(time=TIMES + pd.Timedelta("9D"))[96:144].to_csv(index=False), "--state", "state")
+    assert [(x["end"], x["time"][:10]) for x in lines] == [(60, "2024-01-01"), (48, "2024-01-10")]
+
+
+def test_a_row_that_may_be_cut_off_stays_out_of_the_state(piped):
+    assert "line end" in piped(LOG[:10].to_csv(index=False)[:-3], "--state", "state", code=2)[1]
+    assert pmt.load("state").samples == 9
+
+
+def test_the_rows_before_a_bad_one_are_all_answered(piped):
+    lines, _ = piped(LOG[:60].to_csv(index=False) + "oops\n", code=2)
+    assert lines[-1]["end"] == 60
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+def test_a_service_that_is_stopped_answers_what_it_has_read_and_keeps_its_state(model, tmp_path):
+    (tmp_path / "rows").write_text(pd.concat([LOG[["a", "b"]]] * 20).to_csv(index=False))
+    command = [sys.executable, "-m", "pmt", "stream", model, "--scale", "tokens", "--state", tmp_path / "state"]
+    with (tmp_path / "rows").open() as rows, subprocess.Popen(command, stdin=rows, stdout=-1, text=True) as process:
+        process.stdout.readline()  # the rest overfills the pipe, so the command is busy
+        process.send_signal(signal.SIGTERM)
+        last = json.loads(process.stdout.readlines()[-1])
+    stream = pmt.load(tmp_path / "state")
+    assert (process.returncode, stream.samples) == (0, 20 * len(LOG))
+    assert last["end"] == stream.final_samples(stream.samples)
