@@ -49,7 +49,7 @@ def test_a_recorded_step_equals_the_whole_and_fills_later_gaps(kind):
 @pytest.mark.parametrize(("kind", "channels"), [("auto", 1), ("auto", 14), ("shifted", 2), ("overlap", 2)])
 def test_recorded_single_series_equal_their_batch(kind, channels):
     encoder, X = fitted(kind, channels), series(25, 41, channels)
-    X[-2:, :, 5:12] = np.nan
+    X[-2:, :, 5:12] = X[-1, 0, 40:] = np.nan
     alone = np.concatenate([encoder.transform(x[None]) for x in X])
     assert graphs(encoder.network_) == graphs(encoder.featurizer_.banks) == 1
     np.testing.assert_allclose(alone, encoder.transform(X), atol=2e-3)

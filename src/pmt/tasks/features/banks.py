@@ -12,6 +12,7 @@ from pmt.nn.layers import extent
 from pmt.nn.signal import HUGE, Scaler, continuous, observed
 from pmt.tasks.features.batches import ON_A_GPU
 from pmt.tasks.features.pooling import waves
+from pmt.tasks.gaps import bridged, filled, mended
 from pmt.tasks.replay import recorded
 
 _CACHE_CELLS = 1 << 20  # responses computed at a time
@@ -28,17 +29,19 @@ class WideBanks(nn.Module):
         self.chunk = max(1, min(16, span // 24))  # samples that share one weight in a trend
 
     def calibrate(self, raw: Tensor, scaler: Scaler) -> None:
+        raw = filled(raw, mended)
         self.level.calibrate(scaler(raw))
         self.shape.calibrate(_own_scale(raw, scaler))
 
     def forward(self, raw: Tensor, standardised: Tensor, lengths: Tensor, scaler: Scaler) -> dict[str, Tensor]:
-        inputs = (standardised, _own_scale(raw, scaler), lengths)
+        """What is still missing in `raw` does not count, whatever `standardised` holds there."""
+        inputs = (raw.float(), standardised, filled(_own_scale(raw, scaler), bridged), lengths)
         replay = recorded(self, self._statistics, *inputs) if len(raw) == 1 and raw.shape[-1] <= _SHORT else None
         return dict(zip(_NAMES, (replay or self._statistics)(*inputs), strict=True))
 
-    def _statistics(self, standardised: Tensor, own_scale: Tensor, lengths: Tensor) -> tuple[Tensor, ...]:
+    def _statistics(self, raw: Tensor, standardised: Tensor, own_scale: Tensor, lengths: Tensor) -> tuple[Tensor, ...]:
         spare = -extent(standardised, -1) % self.chunk
-        counted = nn.functional.pad(observed(standardised), (0, spare))
+        counted = nn.functional.pad(observed(raw), (0, spare))
         weights = waves(counted.shape[1] // self.chunk, lengths / self.chunk)
         features: list[Tensor] = []
         for bank, x in ((self.level, standardised), (self.shape, own_scale)):

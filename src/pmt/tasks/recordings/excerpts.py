@@ -5,6 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from pmt.tasks.gaps import bridged
+
 LOBES = 4  # samples on each side that `delayed` reads
 _BATCH_SAMPLES = 1 << 16
 
@@ -42,19 +44,6 @@ def spread_out(items: np.ndarray, most: int) -> np.ndarray:
     return items[np.random.default_rng(0).integers(edges[:-1], edges[1:])]
 
 
-def bridged(x: np.ndarray, empty: np.ndarray | float) -> np.ndarray:
-    """`x` with straight lines through its gaps along the last axis. A row without values becomes `empty`."""
-    if (seen := ~np.isnan(x)).all():
-        return x
-    size, at = x.shape[-1], np.arange(x.shape[-1])
-    before = np.maximum.accumulate(np.where(seen, at, -1), -1)
-    after = np.minimum.accumulate(np.where(seen, at, size)[..., ::-1], -1)[..., ::-1]
-    before, after = np.where(before < 0, after, before), np.where(after == size, before, after)
-    low, high = (np.take_along_axis(x, place.clip(0, size - 1), -1) for place in (before, after))
-    lines = low + (high - low) * (at - before) / np.maximum(after - before, 1)
-    return np.where(seen.any(-1, keepdims=True), lines, empty)
-
-
 def centred(excerpts: np.ndarray) -> np.ndarray:
     """Excerpts with their gaps bridged and each channel's mean removed. A constant one is exactly 0."""
     moved = bridged(excerpts, 0.0)
@@ -66,7 +55,7 @@ def delayed(excerpts: np.ndarray, fractions: np.ndarray) -> np.ndarray:
     """Each excerpt without `LOBES` samples at either end, read a fraction of a sample later (Lanczos interpolation)."""
     away = np.arange(-LOBES, LOBES + 1) - fractions[:, None]
     weights = np.sinc(away) * np.sinc((away / LOBES).clip(-1, 1))
-    taps = sliding_window_view(bridged(excerpts, np.nan), 2 * LOBES + 1, -1)
+    taps = sliding_window_view(bridged(excerpts), 2 * LOBES + 1, -1)
     return np.einsum("ectk,ek->ect", taps, weights / weights.sum(1, keepdims=True))
 
 

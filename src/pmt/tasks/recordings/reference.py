@@ -8,9 +8,10 @@ import numpy as np
 
 from pmt.data.wandering import within_leeway
 from pmt.nn import PMT
+from pmt.tasks.gaps import bridged
 from pmt.tasks.recordings.describer import Describer, View, signal_points
 from pmt.tasks.recordings.estimator import fit_describer
-from pmt.tasks.recordings.excerpts import batches, bridged, cut, resampled, spread_out, usable_starts
+from pmt.tasks.recordings.excerpts import batches, cut, resampled, spread_out, usable_starts
 from pmt.tasks.recordings.neighbours import nearest_places
 from pmt.tasks.recordings.wild import tame
 

@@ -1,0 +1,44 @@
+import numpy as np
+import pytest
+
+from pmt import PMTClassifier, PMTEncoder
+from pmt.tasks.gaps import mended
+from tests.samples import QUICK, waves
+
+nan = np.nan
+
+
+def test_short_gaps_follow_a_cubic_exactly():
+    whole = (np.arange(20.0)[None] - 7) ** 3 + 1e9
+    x = whole.copy()
+    x[:, [2, 4, 5, 9, 10, 11, 12, 17]] = nan
+    np.testing.assert_allclose(mended(x), whole, rtol=1e-13)
+
+
+@pytest.mark.parametrize(
+    ("x", "expected"),
+    [
+        ([nan, 1, nan, 3, 9, nan], [nan, 1, 2, 3, 9, nan]),
+        ([0, 1, nan, 1, 0], [0, 1, 1, 1, 0]),
+        ([0, 1, *[nan] * 5, 1, 0], [0, 1, *[nan] * 5, 1, 0]),
+        ([nan], [nan]),
+    ],
+    ids=["ends", "switch", "long", "empty"],
+)
+def test_gaps_that_get_no_cubic(x, expected):
+    np.testing.assert_array_equal(mended(np.array([x], float)), [expected])
+
+
+def test_dropouts_do_not_pass_for_a_faint_rattle():
+    rng, y, t = np.random.default_rng(0), np.arange(80) % 2, np.arange(200)
+    X = np.sin(0.2 * t + rng.uniform(0, 7, (80, 1))) + 0.05 * y[:, None] * rng.standard_normal((80, 200))
+    classifier = PMTClassifier(**QUICK).fit(X[:40], y[:40])
+    assert classifier.score(np.where(rng.random(X.shape) < 0.15, nan, X)[40:], y[40:]) >= 0.95
+
+
+def test_a_batch_mate_with_gaps_changes_nothing():
+    X = waves()[0]
+    encoder, short, gappy = PMTEncoder(**QUICK).fit(X), X[0, :, :41], X[1].copy()
+    gappy[:, [0, 5, *range(20, 30)]] = nan
+    alone = np.concatenate([encoder.transform([one]) for one in (short, gappy)])
+    np.testing.assert_allclose(encoder.transform([short, gappy]), alone, atol=1e-4)
