@@ -42,3 +42,14 @@ def test_a_batch_mate_with_gaps_changes_nothing():
     gappy[:, [0, 5, *range(20, 30)]] = nan
     alone = np.concatenate([encoder.transform([one]) for one in (short, gappy)])
     np.testing.assert_allclose(encoder.transform([short, gappy]), alone, atol=1e-4)
+
+
+def test_a_fill_value_is_a_gap_but_a_spike_is_news():
+    X, y = waves()
+    X[:, 1] += 999
+    classifier, changed = PMTClassifier(**QUICK).fit(X, y), X[:1].repeat(5, 0)
+    changed[:3, 0, 9], changed[3:, 1, 9] = [-9999, nan, -9000], [999, 999.0001]
+    fill, gap, _, reading, nearly = classifier.encoder_.transform(changed)
+    np.testing.assert_allclose(fill, gap, atol=1e-4)
+    np.testing.assert_allclose(reading, nearly, atol=0.05)
+    assert classifier.is_novel(changed[:3]).tolist() == [False, False, True]

@@ -10,7 +10,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from pmt.nn.signal import Scaler
+
 _SHORT = 4  # samples
+_FILL_VALUES = (-999, -9999, -99999, -999999, -32768, 999, 9999, 99999, 999999)
+_FAR = 30  # standard deviations
 _CELLS = 1 << 20  # that are filled at a time
 
 
@@ -43,6 +47,14 @@ def mended(x: np.ndarray) -> np.ndarray:
     x = x.copy()
     x[rows, at] = guess.clip(np.fmin.reduce(x, 1)[rows], np.fmax.reduce(x, 1)[rows])  # a switch stays within on and off
     return x
+
+
+def cleaned(raw: Tensor, scaler: Scaler) -> Tensor:
+    """A batch with its short gaps mended. A logger's usual marks for no value, such as -9999, are gaps where they lie
+    far from the channel's values. Any other spike stays, since it may be the fault that is sought."""
+    if (far := (raw - scaler.centre).abs() > _FAR * scaler.spread).any():
+        raw = raw.masked_fill(far & torch.isin(raw, raw.new_tensor(_FILL_VALUES)), torch.nan)
+    return filled(raw, mended)
 
 
 def filled(x: Tensor, fill: Callable[[np.ndarray], np.ndarray]) -> Tensor:

@@ -12,7 +12,7 @@ from pmt.nn.layers import extent
 from pmt.nn.signal import HUGE, Scaler, continuous, observed
 from pmt.tasks.features.batches import ON_A_GPU
 from pmt.tasks.features.pooling import waves
-from pmt.tasks.gaps import bridged, filled, mended
+from pmt.tasks.gaps import bridged, cleaned, filled
 from pmt.tasks.replay import recorded
 
 _CACHE_CELLS = 1 << 20  # responses computed at a time
@@ -29,7 +29,7 @@ class WideBanks(nn.Module):
         self.chunk = max(1, min(16, span // 24))  # samples that share one weight in a trend
 
     def calibrate(self, raw: Tensor, scaler: Scaler) -> None:
-        raw = filled(raw, mended)
+        raw = cleaned(raw, scaler)
         self.level.calibrate(scaler(raw))
         self.shape.calibrate(_own_scale(raw, scaler))
 

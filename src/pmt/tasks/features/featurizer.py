@@ -13,7 +13,7 @@ from pmt.tasks.features.banks import WideBanks
 from pmt.tasks.features.batches import encode_batch, for_batches
 from pmt.tasks.features.pooling import pool_outputs
 from pmt.tasks.features.profile import profile
-from pmt.tasks.gaps import bridged, filled, mended
+from pmt.tasks.gaps import bridged, cleaned, filled
 
 # Each part's share of the squared distance between two series, in the order of the columns.
 SHARES = {
@@ -67,7 +67,7 @@ class Featurizer(nn.Module):
         return np.concatenate(parts, dtype=np.float32)
 
     def parts(self, raw: Tensor, lengths: Tensor) -> dict[str, Tensor]:
-        network, raw, sizes = self.network, filled(raw, mended), lengths.tolist()
+        network, raw, sizes = self.network, cleaned(raw, self.network.scaler), lengths.tolist()
         x = filled(network.scaler(raw), bridged)
         output = encode_batch(network, x, lengths)
         return {
