@@ -111,6 +111,13 @@ def test_a_restart_keeps_the_header_the_clock_and_the_times(piped):
     np.testing.assert_allclose([x["tokens"] for x in lines], [x["tokens"] for x in whole[: len(lines)]], atol=1e-4)
 
 
+def test_a_few_rows_at_a_wrong_rate_do_not_block_the_state(piped):
+    piped(LOG[:16:2].to_csv(index=False), "--state", "state")
+    piped(LOG[16:30].to_csv(index=False), "--state", "state")
+    piped(LOG[["a", "b"]][30:40].to_csv(index=False, header=False), "--state", "state")
+    assert pmt.load("state").samples == 40
+
+
 def test_a_pause_too_long_to_fill_ends_the_series(piped):
     piped(LOG[:60].to_csv(index=False), "--state", "state")
     lines, _ = piped(LOG.assign(time=TIMES + pd.Timedelta("9D"))[96:144].to_csv(index=False), "--state", "state")

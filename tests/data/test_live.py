@@ -29,6 +29,8 @@ def streamed(lines, schema=None, singly=False, **options):
         ["ax,ay,sequence,firmware", *(f"{at},{-at},{at % 8},1.2.10" for at in range(30))],
         ["id,time,ax,ay", *(f"{at},{row}" for at, row in enumerate(ROWS))],
         ["time,ax,ay", *ROWS[:9], "\ufefftime,ax,ay", *ROWS[9:]],
+        ["msg_id,time,ax,ay", *(f"{at // 2 % 4},{row}" for at, row in enumerate(ROWS))],
+        ["date,time,ax,ay", *(f"2024-01-01,2024-01-01 00:00:{at / 50:05.2f},{at},{-at}" for at in range(30))],
         ["ay,ax,", *(f"{-at},{at}" for at in range(30))],
         ["ay,ax,note", *(f"{-at},{at}" for at in range(30))],
         ["ay,ax", *(f"{at + 1},{-at},{at}" for at in range(30))],
@@ -95,6 +97,12 @@ def test_first_rows_without_values_are_samples():
 
 def test_early_dropouts_are_no_other_rate():
     assert streamed(["time,ax,ay", *ROWS[:10:2], *ROWS[10:]]).shape == (2, 30)
+
+
+def test_a_new_id_ends_no_series_while_the_time_runs_on():
+    lines = "run,time,ax,ay\n" + "".join(f"{at // 5},{at % 20 / 50},1,2\n" for at in range(30))
+    chunks = LiveReader(["ax", "ay"], {"rate": 50.0, "step": 0.02}, ReadOptions()).chunks([lines.encode()])
+    assert [(len(chunk.places), chunk.is_new) for chunk in chunks] == [(20, False), (10, True)]
 
 
 def test_each_subject_has_a_first_trial():

@@ -18,12 +18,13 @@ def test_short_gaps_follow_a_cubic_exactly():
 @pytest.mark.parametrize(
     ("x", "expected"),
     [
-        ([nan, 1, nan, 3, 9, nan], [nan, 1, 2, 3, 9, nan]),
-        ([0, 1, nan, 1, 0], [0, 1, 1, 1, 0]),
+        ([nan, 1, nan, 3, 5, 6, nan], [nan, 1, 2, 3, 5, 6, nan]),
+        ([0, 0, 0, 0, 0, 1, nan, 1, 1, 1], [0, 0, 0, 0, 0, 1, 1, 1, 1, 1]),
+        ([0, 4, 1, nan, 5, 0], [0, 4, 1, 1, 5, 0]),
         ([0, 1, *[nan] * 5, 1, 0], [0, 1, *[nan] * 5, 1, 0]),
         ([nan], [nan]),
     ],
-    ids=["ends", "switch", "long", "empty"],
+    ids=["ends", "switch", "rough", "long", "empty"],
 )
 def test_gaps_that_get_no_cubic(x, expected):
     np.testing.assert_array_equal(mended(np.array([x], float)), [expected])
@@ -46,9 +47,9 @@ def test_a_batch_mate_with_gaps_changes_nothing():
 
 def test_a_fill_value_is_a_gap_but_a_spike_is_news():
     X, y = waves()
-    X[:, 1] += 999
+    X[:, 1] -= 999
     classifier, changed = PMTClassifier(**QUICK).fit(X, y), X[:1].repeat(5, 0)
-    changed[:3, 0, 9], changed[3:, 1, 9] = [-9999, nan, -9000], [999, 999.0001]
+    changed[:3, 0, 9], changed[3:, 1, 9] = [-9999, nan, -9000], [-999, -999.0001]
     fill, gap, _, reading, nearly = classifier.encoder_.transform(changed)
     np.testing.assert_allclose(fill, gap, atol=1e-4)
     np.testing.assert_allclose(reading, nearly, atol=0.05)

@@ -57,7 +57,8 @@ class LiveReader:
         self.wanted, self.schema, self.options = channels, schema or {"step": None}, options
         self.known = Learned(None, LiveClock(), LiveIds())
         if state and state["columns"]:
-            parts = (Columns(**state["columns"]), LiveClock(**state["clock"]), LiveIds(**state["ids"]))
+            clock = replace(LiveClock(**state["clock"]), first_moves=[], ahead=0.0)  # the rate is judged anew
+            parts = (Columns(**state["columns"]), clock, LiveIds(**state["ids"]))
             self.known = Learned(*parts, state["decimal"], state["guessed"])
         self.paused = bool(self.known.clock.last)
         self.mismatch: InputError | None = None
@@ -107,6 +108,9 @@ class LiveReader:
         try:
             table = columns.table(dict(rows), self.options)
             ids, firsts = self.known.ids.after(table, columns.ids)
+            if firsts and self._is_timed(columns):  # while time runs on, it is one recording
+                breaks = self.known.clock.breaks(table, columns.time, self.schema)
+                firsts = [at for at in firsts if breaks[at]]
             cuts = [at for at in firsts if at]
             chunk = None if cuts else self._chunk(columns, table, ids, bool(firsts))
         except WrongRate:
@@ -120,12 +124,15 @@ class LiveReader:
         for start, end in pairwise([0, *cuts, len(rows)] if cuts else []):
             yield from self._parsed(columns, rows[start:end])
 
+    def _is_timed(self, columns: Columns) -> bool:
+        return bool(columns.time and self.schema["step"])
+
     def _chunk(self, columns: Columns, table: Table, ids: LiveIds, is_new: bool) -> Chunk:
         """A refusal changes nothing."""
         table.decimal, guessed = self._decimal(columns, table)
         values = np.stack([table.numbers(name) for name in columns.channels])
         clock, places = LiveClock(), np.arange(values.shape[1])
-        if columns.time and self.schema["step"]:
+        if self._is_timed(columns):
             if self.paused and not is_new:
                 is_new = not self.known.clock.goes_on(replace(table, frame=table.frame[:1]), columns.time, self.schema)
             clock, places = (clock if is_new else self.known.clock).after(table, columns.time, self.schema)

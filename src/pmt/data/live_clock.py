@@ -46,8 +46,8 @@ class LiveClock:
         if (odd := (moves <= 0) | (gaps.cumsum() >= MAX_GAP)).any():
             raise InputError(
                 f"{table.where(odd.argmax())}: the time moves by {moves[odd.argmax()]:.3g} samples; expected a step "
-                f"forward of less than {MAX_GAP:,}. Send each row once, pass --timezone if the clocks went back, or "
-                "pass --time none to take the rows as they come."
+                f"forward of less than {MAX_GAP:,}. Send each row once (or begin a new --state), pass --timezone if "
+                "the clocks went back, or pass --time none to take the rows as they come."
             )
         gained = self.ahead + np.cumsum(_HASTY - moves)
         ahead = gained - np.minimum.accumulate(gained.clip(max=0))
@@ -64,6 +64,10 @@ class LiveClock:
         if a clock without dates has started again."""
         (move,), _, dated = self._moves(row, columns, schema)
         return bool(move < MAX_GAP and (dated or move > 0))
+
+    def breaks(self, table: Table, columns: list[str], schema: dict[str, Any]) -> np.ndarray:
+        """Which rows do not come one step after the row before."""
+        return np.abs(self._moves(table, columns, schema)[0] - 1) > 0.7
 
     def _moves(self, table: Table, columns: list[str], schema: dict[str, Any]) -> tuple[np.ndarray, bool, bool]:
         """The steps from the row before to each row, the next `repeated`, and whether the times are dates.

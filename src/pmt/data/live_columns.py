@@ -53,6 +53,7 @@ class Columns:
         timed = [name for name in others if role_of(name) in ("date", "time") or _is_moment(table.frame[name])]
         time = sorted(timed, key=lambda name: (role_of(name) is None, role_of(name) != "date"))[:2]
         time = time if role_of(time[0] if time else "") == "date" else time[:1]
+        time = time[1:] if time[1:] and _is_moment(table.frame[time[1]]) else time  # it has the date too
         if options.time is not None:
             time = [] if options.time == "none" else [table.find(options.time, "time")]
         stated = [table.find(name, "channels") for names in options.channels or [] for name in names.split(",")]
@@ -95,7 +96,7 @@ def columns_of(
     if set(wanted) <= set(first):
         return None
     _refuse_other_order(above, wanted)
-    if earlier and earlier.has_header:
+    if earlier and earlier.has_header and earlier.fields <= len(first) and used <= len(earlier.names):
         return earlier
     return Columns(separator, [str(at + 1) for at in range(len(first))], False, len(first))
 

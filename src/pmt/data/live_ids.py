@@ -10,8 +10,10 @@ _MOST_IDS = 1000  # that are remembered
 
 
 def holds_ids(name: str) -> bool:
-    """A sequence number wraps around, as if series took turns."""
-    return role_of(name) in ("id", "key", "group") and not plain(name).startswith("sequence")
+    """Not the number of a message, packet or cycle: those count within one series, and wrap around."""
+    if role_of(name) == "key":
+        return plain(name).startswith(("sensor", "meter", "station", "asset", "node"))
+    return role_of(name) in ("id", "group") and not plain(name).startswith(("sequence", "sample", "cycle"))
 
 
 @dataclass(frozen=True)

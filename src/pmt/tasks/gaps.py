@@ -13,7 +13,7 @@ from torch import Tensor
 from pmt.nn.signal import Scaler
 
 _SHORT = 4  # samples
-_FILL_VALUES = (-999, -9999, -99999, -999999, -32768, 999, 9999, 99999, 999999)
+_FILL_VALUES = (-999, -9999, -99999, -999999)  # not 9999 or -32768, where a shock may clip a sensor
 _FAR = 30  # standard deviations
 _CELLS = 1 << 20  # that are filled at a time
 
@@ -31,7 +31,7 @@ def bridged(x: np.ndarray, empty: np.ndarray | float = np.nan) -> np.ndarray:
 
 def mended(x: np.ndarray) -> np.ndarray:
     """(rows, time) with each short gap filled by the cubic through two values on either side, or by a line if there
-    is only one. Longer gaps stay."""
+    is only one. Longer gaps stay. A curve would make a rough row smoother than it is, so there the last value holds."""
     size, (before, after) = x.shape[-1], _neighbours(~np.isnan(x))
     rows, at = np.nonzero(np.isnan(x) & (before >= 0) & (after < size) & (after - before <= _SHORT + 1))
     left, right = before[rows, at], after[rows, at]
@@ -44,6 +44,8 @@ def mended(x: np.ndarray) -> np.ndarray:
         bends = np.diff(slopes, axis=0) / (places[2:] - places[:2])
         bend = bends[0] + (bends[1] - bends[0]) * (at - places[0]) / (places[3] - places[0])
         guess = values[1] + (at - left) * (slopes[1] + np.where(usable, bend, 0) * (at - right))
+        steps, swings = np.diff(x) ** 2, (x - _mean(x)) ** 2
+        guess = np.where((_mean(steps) > _mean(swings))[rows, 0], values[1], guess)
     x = x.copy()
     x[rows, at] = guess.clip(np.fmin.reduce(x, 1)[rows], np.fmax.reduce(x, 1)[rows])  # a switch stays within on and off
     return x
@@ -64,6 +66,11 @@ def filled(x: Tensor, fill: Callable[[np.ndarray], np.ndarray]) -> Tensor:
         return x
     pieces = x.flatten(0, 1).cpu().split(max(1, _CELLS // x.shape[-1]))
     return torch.cat([torch.from_numpy(fill(rows.numpy())).to(x) for rows in pieces]).view_as(x)
+
+
+def _mean(x: np.ndarray) -> np.ndarray:
+    """Of each row's values. Unlike `nanmean`, it does not warn of a row without any."""
+    return np.nansum(x, 1, keepdims=True) / np.count_nonzero(~np.isnan(x), axis=1, keepdims=True)
 
 
 def _neighbours(seen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
