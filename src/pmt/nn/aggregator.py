@@ -39,7 +39,7 @@ class OverlapAggregator(nn.Module):
             return _padded(x, 0, 0, g.stride).flatten(1, 2)[:, start : start + count]
 
         changes = others - first[None, :, :, :shared]
-        copies = (has_first + _padded(has_others.sum(0), 0, 0, g.stride)).clamp(min=1)
+        copies = (has_first + _padded(reduce(torch.add, has_others), 0, 0, g.stride)).clamp(min=1)
         to_mean = reduce(torch.add, changes * (has_others / copies[:, :, :shared]))
         line = in_line(first).contiguous()
         mean = line + in_line(to_mean)
@@ -56,7 +56,7 @@ class OverlapAggregator(nn.Module):
         weights = (torch.cat([torch.zeros_like(scores[:1]), scores]) + bias).softmax(0)[1:].to(windows.dtype)
         attended = in_line(reduce(torch.add, weights @ of_head * values))
         attended = attended + F.linear(line, self.key_value.weight[g.width :])
-        update = rms_norm(self.out(attended) * in_line(copies).rsqrt())
+        update = rms_norm(self.out(attended) * in_line(copies).rsqrt().to(windows.dtype))
         return (
             mean + update
             if g.without == "aggregator_gate"

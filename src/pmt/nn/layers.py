@@ -45,6 +45,9 @@ def frame(x: Tensor, size: int, step: int) -> Tensor:
 
 def rms_norm(x: Tensor) -> Tensor:
     """RMSNorm without a gain, which the linear layer after it would absorb. It stays in the precision of `x`."""
+    if x.is_cuda and not exporting():  # one kernel there
+        with torch.autocast("cuda", enabled=False):
+            return F.rms_norm(x, x.shape[-1:], eps=1e-6)
     return x * torch.add(_EPSILON, (x * x).sum(-1, keepdim=True), alpha=1 / extent(x, -1)).rsqrt()
 
 
@@ -55,7 +58,7 @@ def softmax(scores: Tensor) -> Tensor:
     """
     if scores.is_cpu and scores.requires_grad and scores.shape[-1] * scores.element_size() < 64:
         return scores.movedim(-1, 0).softmax(0).movedim(0, -1).contiguous()
-    return scores.softmax(-1)
+    return scores.softmax(-1, None if scores.is_cpu else scores.dtype)  # or a GPU's autocast would widen it
 
 
 def add_with_dropout(x: Tensor, update: Tensor, rate: float) -> Tensor:
