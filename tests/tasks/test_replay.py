@@ -23,7 +23,7 @@ KINDS = {
 
 
 def fitted(kind="auto", channels=2):
-    return PMTEncoder(**QUICK | KINDS[kind]).fit(series(4, 48, channels))
+    return PMTEncoder(**QUICK | KINDS[kind], device="cpu").fit(series(4, 48, channels))
 
 
 def series(count, length, channels=2):

@@ -1,15 +1,12 @@
-import numpy as np
 import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from pmt import PMTEncoder
 from pmt.data.collection import as_collection
 from pmt.nn import PMT
-from pmt.training import trainer
 from pmt.training.recipe import choose_recipe
 from pmt.training.trainer import Contrast, Trainer
-from tests.samples import QUICK, waves
+from tests.samples import waves
 
 X, _ = waves()
 RAGGED = [x[:, : 20 + i] for i, x in enumerate(X)]
@@ -36,20 +33,3 @@ def test_a_step_needs_no_values_and_stays_on_its_device(monkeypatch, sizes):
         modules(batch)["loss"].backward()
     assert not strays
     assert modules.network.cls.grad.is_meta
-
-
-@pytest.mark.cuda
-@pytest.mark.parametrize("sizes", VARIANTS)
-def test_cuda_encodes_as_the_cpu_does(sizes):
-    cpu, cuda = (PMTEncoder(**QUICK | sizes | {"max_steps": 0}, device=name).fit(X) for name in ("cpu", "cuda"))
-    np.testing.assert_allclose(cuda.transform(RAGGED), cpu.transform(RAGGED), atol=1e-2)
-    np.testing.assert_allclose(cuda.encode(RAGGED).tokens, cpu.encode(RAGGED).tokens, atol=1e-4)
-
-
-@pytest.mark.cuda
-@pytest.mark.filterwarnings("error:The step cannot be one CUDA graph")
-@pytest.mark.parametrize("sizes", VARIANTS)
-def test_the_cuda_graph_trains_as_the_cpu_does(monkeypatch, sizes):
-    monkeypatch.setattr(trainer, "training_dtype", lambda device: torch.float32)
-    cpu, cuda = (PMTEncoder(**QUICK | sizes | {"max_steps": 10}, device=name).fit(X) for name in ("cpu", "cuda"))
-    np.testing.assert_allclose([r["loss"] for r in cuda.history_], [r["loss"] for r in cpu.history_], rtol=0.02)

@@ -34,18 +34,24 @@ def pad_rows(x: Tensor, before: int, after: int) -> Tensor:
     return F.pad(x, (0, 0) * (x.ndim - 2) + (before, after)) if before or after else x
 
 
+def take(x: Tensor, rows: Tensor) -> Tensor:
+    """`x[rows]`. The other way to say it is faster on a CPU, but on a GPU adds up its gradient in a random order."""
+    return x[rows] if x.is_cuda else x.index_select(0, rows)
+
+
 def frame(x: Tensor, size: int, step: int) -> Tensor:
     """Cut [B, L, ...] into windows [B, N, size, ...]. The last window must end at row L."""
     if size in (step, x.shape[1]):
         return x.unflatten(1, (-1, size))
-    # Not `unfold`, whose gradient is several times slower on a CPU.
+    if x.is_cuda:  # on a CPU its gradient is several times slower
+        return x.unfold(1, size, step).movedim(-1, 2)
     rows = torch.arange(0, x.shape[1] - size + 1, step, device=x.device)[:, None] + torch.arange(size, device=x.device)
     return x.index_select(1, rows.flatten()).unflatten(1, (-1, size))
 
 
 def rms_norm(x: Tensor) -> Tensor:
     """RMSNorm without a gain, which the linear layer after it would absorb. It stays in the precision of `x`."""
-    if x.is_cuda and not exporting():  # one kernel there
+    if x.is_cuda:  # one kernel there
         with torch.autocast("cuda", enabled=False):
             return F.rms_norm(x, x.shape[-1:], eps=1e-6)
     return x * torch.add(_EPSILON, (x * x).sum(-1, keepdim=True), alpha=1 / extent(x, -1)).rsqrt()

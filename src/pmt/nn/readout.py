@@ -4,7 +4,19 @@ import torch
 from torch import Tensor, nn
 
 from pmt.nn.geometry import Geometry
-from pmt.nn.layers import State, TransformerLayer, attend, by_head, extent, frame, key_bias, pad_rows, rms_norm, score
+from pmt.nn.layers import (
+    State,
+    TransformerLayer,
+    attend,
+    by_head,
+    extent,
+    frame,
+    key_bias,
+    pad_rows,
+    rms_norm,
+    score,
+    take,
+)
 
 _ROWS = 32  # queries in one block of the local attention
 
@@ -44,8 +56,8 @@ class ReadoutLayer(TransformerLayer):
     def band(self, rows: int) -> Tensor:
         """The bias [H, rows, neighbours + rows] of a block's queries to the keys from `neighbours` before it on."""
         keys = self.geometry.neighbours + rows
-        bias = self.distance_bias.index_select(1, self.distance[:rows, :keys].flatten())
-        return bias.view(-1, rows, keys) + self.outside[:rows, :keys]
+        bias = take(self.distance_bias.T, self.distance[:rows, :keys].flatten()).T
+        return bias.contiguous().view(-1, rows, keys) + self.outside[:rows, :keys]
 
     def summarise(self, summary: Tensor, normed: Tensor, valid: Tensor | None) -> Tensor:
         """Let the summary [B, 1, D] read itself and the tokens. There is one query, so it is cheaper to carry that

@@ -1,5 +1,6 @@
 """An encoder as ONNX graphs, for devices without PyTorch."""
 
+import copy
 import json
 import logging
 import warnings
@@ -20,9 +21,10 @@ def export(network: PMT, folder: Path, length: int, channels: list[str] | None) 
         import onnxscript  # noqa: F401
     except ImportError:
         raise InputError("ONNX export needs pmt's 'onnx' extra. In a clone, run: pip install '.[onnx]'") from None
+    network = copy.deepcopy(network).cpu()  # the same graphs from any device
 
     def samples(count: int) -> Tensor:
-        return torch.zeros(2, network.geometry.channels, count, dtype=torch.float64, device=network.cls.device)
+        return torch.zeros(2, network.geometry.channels, count, dtype=torch.float64)
 
     first = samples(network.lag + network.hop)
     with torch.no_grad():

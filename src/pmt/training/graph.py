@@ -1,6 +1,7 @@
 """A whole training step as one CUDA graph, since launching its many small kernels takes longer than running them."""
 
 import gc
+import threading
 import warnings
 from collections.abc import Callable
 
@@ -9,6 +10,7 @@ from torch import Tensor
 
 Step = Callable[[dict[str, Tensor]], Tensor]
 _EAGER_STEPS = 3  # they create the optimiser's state and the libraries' workspaces, which a capture must not
+_CAPTURE = threading.Lock()  # a process can have one under way
 
 
 class GraphedStep:
@@ -39,7 +41,7 @@ class GraphedStep:
         gc.collect()  # an earlier run's graph must not be freed during the capture
         graph = torch.cuda.CUDAGraph()
         try:
-            with torch.cuda.graph(graph, stream=self.stream):
+            with _CAPTURE, torch.cuda.graph(graph, stream=self.stream, capture_error_mode="thread_local"):
                 figures = self.step(self.inputs)
         except RuntimeError as error:  # a user's backbone may read values back
             warnings.warn(f"The step cannot be one CUDA graph ({error}), so training is slower.", stacklevel=2)

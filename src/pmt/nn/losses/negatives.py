@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from pmt.nn.layers import key_bias
+from pmt.nn.layers import key_bias, take
 
 
 def pick_negatives(valid: Tensor, draws: Tensor) -> Tensor:
@@ -18,7 +18,7 @@ def negative_term(anchors: Tensor, keys: Tensor, negatives: Tensor, temperature:
     Anchors and keys are unit vectors [2B, L, D]; rows b and B + b are the two views of one series.
     """
     rows, length = keys.shape[:2]
-    bank = keys.flatten(0, 1).index_select(0, negatives) / temperature
+    bank = take(keys.flatten(0, 1), negatives) / temperature
     series = torch.arange(rows, device=keys.device) % (rows // 2)
     others = key_bias(series[:, None, None] != series[negatives // length])
     return (anchors @ bank.T + others).logsumexp(-1)

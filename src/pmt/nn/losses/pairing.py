@@ -5,6 +5,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from pmt.nn.layers import take
+
 
 class Pairing(NamedTuple):
     """For tokens or windows [2B, L]; rows b and B + b are the two views of one series."""
@@ -24,7 +26,7 @@ class Pairing(NamedTuple):
         """Map [2B, L, ...] to the partner of each row."""
         batch, length = self.partner.shape
         first = other_view(torch.arange(batch, device=rows.device))[:, None] * length
-        return rows.flatten(0, 1).index_select(0, (first + self.partner).flatten()).view_as(rows)
+        return take(rows.flatten(0, 1), (first + self.partner).flatten()).view_as(rows)
 
 
 def other_view(x: Tensor) -> Tensor:

@@ -15,6 +15,7 @@ from pmt.nn.signal import HUGE
 from pmt.tasks.features.pooling import pool_outputs
 from pmt.tasks.recordings.excerpts import batches, centred, resampled
 from pmt.training.calibration import centre_and_spread
+from pmt.training.devices import full_precision
 
 _QUIET = 0.05  # of a channel's usual movement: an excerpt that moves less is not magnified to full size
 # Added to a part's variance, so that one that hardly varies in fitting is not magnified without limit.
@@ -106,7 +107,8 @@ def _statistics(sample: Iterable[np.ndarray]) -> np.ndarray:
 @torch.inference_mode()
 def _learned(network: PMT, moved: np.ndarray) -> dict[str, np.ndarray]:
     x = network.scaler(torch.from_numpy(moved).to(network.cls.device) + network.scaler.centre)
-    pooled = pool_outputs(network(x), network.geometry, [moved.shape[-1]] * len(moved))
+    with full_precision(x.device):
+        pooled = pool_outputs(network(x), network.geometry, [moved.shape[-1]] * len(moved))
     tokens = torch.cat([pooled["token mean"], pooled["token trend"]], 1)
     return {"tokens": tokens.cpu().numpy(), "memory": pooled["memory"].cpu().numpy()}
 
