@@ -33,3 +33,21 @@ def test_a_step_needs_no_values_and_stays_on_its_device(monkeypatch, sizes):
         modules(batch)["loss"].backward()
     assert not strays
     assert modules.network.cls.grad.is_meta
+
+
+@pytest.mark.filterwarnings("ignore:CUDA is not available")
+@pytest.mark.parametrize("sizes", VARIANTS)
+def test_the_operations_chosen_for_a_gpu_give_the_same_gradients(monkeypatch, sizes):
+    series = as_collection(RAGGED)
+    recipe = choose_recipe("auto", series.channels, 40, len(series), sizes)
+    torch.manual_seed(0)
+    one = Trainer(PMT(recipe.geometry), recipe, series, 0, torch.device("cpu"))
+    one.modules.dtype = torch.float32
+
+    def gradients():
+        return torch.autograd.grad(one.modules(one.draw(1))["loss"], one.parameters, materialize_grads=True)
+
+    expected = gradients()
+    monkeypatch.setattr(torch.Tensor, "is_cuda", True)
+    monkeypatch.setattr(torch.Tensor, "is_cpu", False)
+    torch.testing.assert_close(gradients(), expected, atol=1e-5, rtol=1e-3)
