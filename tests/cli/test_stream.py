@@ -64,6 +64,7 @@ def test_a_bad_row_is_named_and_the_state_keeps_all_before_it(piped):
     broken.loc[100, "a"] = "oops"
     first, error = piped(broken.to_csv(index=False), "--state", "state", code=2)
     assert "row 102: column 'a' holds 'oops'" in error
+    assert "--ignore" not in error
     rest, _ = piped(LOG[100:].to_csv(index=False), "--state", "state")
     whole, _ = piped(LOG.to_csv(index=False))
     assert [(x["end"], x["label"]) for x in first + rest] == [(x["end"], x["label"]) for x in whole]
@@ -122,6 +123,17 @@ def test_a_pause_too_long_to_fill_ends_the_series(piped):
     piped(LOG[:60].to_csv(index=False), "--state", "state")
     lines, _ = piped(LOG.assign(time=TIMES + pd.Timedelta("9D"))[96:144].to_csv(index=False), "--state", "state")
     assert [(x["end"], x["time"][:10]) for x in lines] == [(60, "2024-01-01"), (48, "2024-01-10")]
+
+
+@pytest.mark.parametrize("jump", ["2min", "3650D"])
+def test_a_wrong_future_time_does_not_block_the_state(piped, jump):
+    wrong = LOG.assign(time=TIMES + pd.Timedelta(jump))
+    for rows in (LOG[:45], wrong[45:47], wrong[47:48]):
+        piped(rows.to_csv(index=False), "--state", "state")
+    for twice in (LOG[44:96], wrong[45:48]):
+        assert "Send each row once" in piped(twice.to_csv(index=False), "--state", "state", code=2)[1]
+    lines, _ = piped(LOG[48:96].to_csv(index=False), "--state", "state")
+    assert (lines[-1]["end"], lines[-1]["label"], lines[-1]["time"]) == (48, "fast", "2024-01-01 00:00:09.500")
 
 
 def test_a_row_that_may_be_cut_off_stays_out_of_the_state(piped):

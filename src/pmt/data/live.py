@@ -130,12 +130,13 @@ class LiveReader:
     def _chunk(self, columns: Columns, table: Table, ids: LiveIds, is_new: bool) -> Chunk:
         """A refusal changes nothing."""
         table.decimal, guessed = self._decimal(columns, table)
-        values = np.stack([table.numbers(name) for name in columns.channels])
+        values = np.stack([table.numbers(name, optional=False) for name in columns.channels])
         clock, places = LiveClock(), np.arange(values.shape[1])
         if self._is_timed(columns):
-            if self.paused and not is_new:
-                is_new = not self.known.clock.goes_on(replace(table, frame=table.frame[:1]), columns.time, self.schema)
-            clock, places = (clock if is_new else self.known.clock).after(table, columns.time, self.schema)
+            clock, first = clock if is_new else self.known.clock, replace(table, frame=table.frame[:1])
+            if self.paused and not is_new and (fresh := clock.restarted(first, columns.time, self.schema)):
+                clock, is_new = fresh, True
+            clock, places = clock.after(table, columns.time, self.schema)
         self.known, self.paused = Learned(columns, clock, ids, table.decimal, guessed), False
         spread = np.full((len(values), places[-1] + 1), np.nan)
         spread[:, places] = values

@@ -35,6 +35,7 @@ class LiveClock:
     rows: int = 0
     late: float = 0.0  # by how many steps it came after its place
     ahead: float = 0.0  # by how many steps the rows have lately outrun the model's rate
+    skipped: list[float] = field(default_factory=lambda: [0.0, 0.0])  # how many steps ago a gap began, and ended
 
     def after(self, table: Table, columns: list[str], schema: dict[str, Any]) -> tuple["LiveClock", np.ndarray]:
         """The clock after the rows, and the sample that each becomes, counted from the one after the last row's."""
@@ -46,8 +47,9 @@ class LiveClock:
         if (odd := (moves <= 0) | (gaps.cumsum() >= MAX_GAP)).any():
             raise InputError(
                 f"{table.where(odd.argmax())}: the time moves by {moves[odd.argmax()]:.3g} samples; expected a step "
-                f"forward of less than {MAX_GAP:,}. Send each row once (or begin a new --state), pass --timezone if "
-                "the clocks went back, or pass --time none to take the rows as they come."
+                f"forward of less than {MAX_GAP:,}. Send each row once, pass --timezone if the clocks went back, or "
+                "pass --time none to take the rows as they come. If an earlier row's time was wrong, start again from "
+                "this one."
             )
         gained = self.ahead + np.cumsum(_HASTY - moves)
         ahead = gained - np.minimum.accumulate(gained.clip(max=0))
@@ -57,13 +59,23 @@ class LiveClock:
                 f"has {describe_rate(schema['rate'], schema['step'])}. Send that rate, or pass --time none."
             )
         last = [table.frame[name].iloc[-1] for name in columns]
-        return LiveClock(last, repeated, seen, self.rows + len(moves), late, ahead[-1]), np.cumsum(gaps + 1) - 1
+        clock = LiveClock(last, repeated, seen, self.rows + len(moves), late, ahead[-1], self._skipped(moves))
+        return clock, np.cumsum(gaps + 1) - 1
 
-    def goes_on(self, row: Table, columns: list[str], schema: dict[str, Any]) -> bool:
-        """Whether the first row after a pause belongs to the same series: not if the pause is too long to fill, or
-        if a clock without dates has started again."""
+    def restarted(self, row: Table, columns: list[str], schema: dict[str, Any]) -> "LiveClock | None":
+        """The clock of a new series, if the first row after a pause begins one. It does if the pause is too long to
+        fill, if a clock without dates has started again, or if it lies in a gap, which a wrong time must have made."""
         (move,), _, dated = self._moves(row, columns, schema)
-        return bool(move < MAX_GAP and (dated or move > 0))
+        if move >= MAX_GAP:
+            return LiveClock(skipped=[move - 1, -1.0])
+        began, ended = self.skipped
+        return LiveClock() if move <= 0 and (not dated or ended + 0.5 < -move < began - 0.5) else None
+
+    def _skipped(self, moves: np.ndarray) -> list[float]:
+        """The gap that the true time would take longest to leave, if the time after it were wrong."""
+        began = moves[::-1].cumsum()[::-1]
+        gaps = np.vstack([began[0] + self.skipped, np.column_stack([began, began - moves])])
+        return gaps[(gaps @ [1, -2]).argmax()].tolist()
 
     def breaks(self, table: Table, columns: list[str], schema: dict[str, Any]) -> np.ndarray:
         """Which rows do not come one step after the row before."""

@@ -53,8 +53,8 @@ class Table:
             )
         return matches[0]
 
-    def numbers(self, name: str) -> np.ndarray:
-        """A column as finite floats, with NaN where a value is missing."""
+    def numbers(self, name: str, optional: bool = True) -> np.ndarray:
+        """A column as finite floats, with NaN where a value is missing. The user may leave an `optional` one out."""
         column = self.frame[name]
         values, bad = cells.parse_numbers(column, self.decimal, self.options.missing or [])
         bad = bad if len(bad) else np.flatnonzero(np.isinf(values))
@@ -65,8 +65,8 @@ class Table:
         if self.decimal is None and cells.decimal_mark([cell]) is None and cell.strip("+-").replace(",", "").isdigit():
             raise InputError(f"{found}, where the comma may mark decimals or thousands. Pass --decimal ',' or '.'.")
         raise InputError(
-            f"{found}; expected a finite number. Correct the cell, pass --missing {cell!r} to read it as a missing "
-            f"value, or pass --ignore {name!r}."
+            f"{found}; expected a finite number. Correct the cell, or pass --missing {cell!r} to read it as a missing "
+            f"value.{f' Or leave the column out with --ignore {name!r}.' if optional else ''}"
         )
 
     def repeats(self, columns: list[Any]) -> bool:
