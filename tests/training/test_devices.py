@@ -2,7 +2,9 @@ import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
+from pmt import PMTEncoder
 from pmt.data.collection import as_collection
+from pmt.errors import InputError
 from pmt.nn import PMT
 from pmt.training.recipe import choose_recipe
 from pmt.training.trainer import Contrast, Trainer
@@ -51,3 +53,9 @@ def test_the_operations_chosen_for_a_gpu_give_the_same_gradients(monkeypatch, si
     monkeypatch.setattr(torch.Tensor, "is_cuda", True)
     monkeypatch.setattr(torch.Tensor, "is_cpu", False)
     torch.testing.assert_close(gradients(), expected, atol=1e-5, rtol=1e-3)
+
+
+def test_another_default_dtype_is_named(monkeypatch):
+    monkeypatch.setattr(torch, "get_default_dtype", lambda: torch.float64)
+    with pytest.raises(InputError, match="set_default_dtype"):
+        PMTEncoder().fit(X)

@@ -10,6 +10,8 @@ from pmt.training.ranks import current_ranks
 
 
 def pick_device(name: str) -> torch.device:
+    if (dtype := torch.get_default_dtype()) != torch.float32:
+        raise InputError(f"PyTorch's default dtype is {dtype}. Call torch.set_default_dtype(torch.float32) for pmt.")
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
     if name == "cuda" and (ranks := current_ranks()).count > 1:
