@@ -34,14 +34,15 @@ def graphs(module):
     return sum(graph is not None for graph in replay._known[module].graphs.values())
 
 
+@pytest.mark.parametrize(("hops", "recordings"), [(1, 1), (9.7, 2)])
 @pytest.mark.parametrize("kind", KINDS)
-def test_a_recorded_step_equals_the_whole_and_fills_later_gaps(kind):
+def test_recorded_steps_equal_the_whole_and_fill_later_gaps(kind, hops, recordings):
     encoder = fitted(kind)
-    stream, hop = encoder.stream(), encoder.network_.hop
-    x = series(1, 45 * hop)
-    x[..., 38 * hop : 40 * hop + 1] = np.nan
+    stream, size = encoder.stream(), int(hops * encoder.network_.hop)
+    x = series(1, 45 * size)
+    x[..., 41 * size : 43 * size + 1] = np.nan
     updates = [stream.push(chunk) for chunk in np.split(x[0], 45, -1)]
-    assert graphs(encoder.network_) == 1
+    assert graphs(encoder.network_) == recordings
     updates.append(pickle.loads(pickle.dumps(stream)).flush())
     np.testing.assert_allclose(np.concatenate([u.tokens for u in updates]), encoder.encode(x).tokens[0], atol=1e-4)
 

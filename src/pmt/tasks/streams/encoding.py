@@ -15,7 +15,9 @@ from pmt.tasks.replay import recorded
 from pmt.tasks.streams.chunks import ChunkStream
 from pmt.training.devices import full_precision
 
-_SMALL_STEP = 1 << 13  # token values in a window; with more, PyTorch's threads beat a replay
+# Token values in a window. With more, PyTorch beats a replay of one window, and of several.
+_SMALL_STEP, _SMALL_STEPS = 1 << 13, 1 << 10
+_REPLAYED_HOPS = 8  # at once, or else one, so that two recordings serve chunks of every size
 
 
 @dataclass(frozen=True)
@@ -51,9 +53,12 @@ class EncoderStream(ChunkStream):
             hops = min((x.shape[-1] - lead) // hop, most)
             if hops < 1:
                 break
-            outputs.append(self._run(x[..., : lead + hops * hop], state, final=False))
-            x, state = x[..., lead + hops * hop :], outputs[-1].state
-            outputs[-1] = outputs[-1]._replace(state=[])
+            used, small = hop * (_REPLAYED_HOPS if hops >= _REPLAYED_HOPS else 1), self._is_small(len(x), hops)
+            if not (state and small and (output := self._replayed(x[..., :used], state))):
+                used = lead + hops * hop
+                output = self._run(x[..., :used], state, final=False)
+            x, state = x[..., used:], output.state
+            outputs.append(output._replace(state=[]))
         update = self._update(outputs)
         self._hold(x, pushed)
         self._carried = state
@@ -80,14 +85,20 @@ class EncoderStream(ChunkStream):
 
     def _run(self, x: np.ndarray, state: list[State] | None, final: bool) -> Output:
         network, samples = self._network, torch.from_numpy(x).to(self._network.cls.device)
-        small = len(x) * network.geometry.window * network.geometry.width <= _SMALL_STEP
-        if state and not final and small and x.shape[-1] == network.hop:
-            inputs = (samples, *flattened(state))
-            if replay := recorded(network, lambda *inputs: Step(network, state)(*inputs), *inputs):
-                tokens, memory, *flat = replay(*inputs)
-                return Output(tokens, memory, None, nested(flat, state))
         with full_precision(samples.device):
             return network(network.scaler(samples), state=state, final=final)
+
+    def _is_small(self, series: int, hops: int) -> bool:
+        g = self._network.geometry
+        return self._network.cls.is_cpu and series * g.window * g.width <= (_SMALL_STEP if hops == 1 else _SMALL_STEPS)
+
+    def _replayed(self, x: np.ndarray, state: list[State]) -> Output | None:
+        """A step by its recording, if it has one."""
+        network, inputs = self._network, (torch.from_numpy(x), *flattened(state))
+        if not (replay := recorded(network, lambda *inputs: Step(network, state)(*inputs), *inputs)):
+            return None
+        tokens, memory, *flat = replay(*inputs)
+        return Output(tokens, memory, None, nested(flat, state))
 
     def _update(self, outputs: list[Output]) -> Update:
         g, series = self._network.geometry, len(self._buffer)
