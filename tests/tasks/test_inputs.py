@@ -188,7 +188,6 @@ def test_long_series_in_shared_pieces_equal_each_alone(monkeypatch):
     encoder, series = PMTEncoder(**QUICK).fit(X[..., :48]), [*X[:3], X[3, :, :290], X[4, :, :50]]
     alone = np.concatenate([encoder.transform([one]) for one in series])
     monkeypatch.setattr("pmt.tasks.features.batches._SAMPLES", 100)
-    monkeypatch.setattr("pmt.tasks.features.banks._CACHE_CELLS", 7000)
     np.testing.assert_allclose(encoder.transform(series), alone, atol=1e-3)
 
 

@@ -52,7 +52,7 @@ def test_recorded_single_series_equal_their_batch(kind, channels):
     encoder, X = fitted(kind, channels), series(25, 41, channels)
     X[-2:, :, 5:12] = X[-1, 0, 40:] = np.nan
     alone = np.concatenate([encoder.transform(x[None]) for x in X])
-    assert graphs(encoder.network_) == graphs(encoder.featurizer_.banks) == 1
+    assert graphs(encoder.network_) == 1
     np.testing.assert_allclose(alone, encoder.transform(X), atol=2e-3)
 
 

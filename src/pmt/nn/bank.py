@@ -46,22 +46,28 @@ class FilterBank(nn.Module):
         energy = energy @ self.mix.square() if self.mix.shape[1] < self.mix.shape[2] else energy
         return (energy / energy.sum(-1, keepdim=True)).flatten(0, 1)
 
-    def responses(self, x: Tensor) -> Iterator[Tensor]:
-        """Yield the responses [B, T, count] of each dilation to `x` [B, C, before + T + after]."""
+    def sources(self, x: Tensor, spare: int = 0) -> Iterator[Tensor]:
+        """Yield what each dilation reads of `x` [B, C, before + T + after]: [B, reach + T, inputs + `spare` zeros]."""
         mixed, length = self.mix.shape[1] < self.mix.shape[2], extent(x, -1) - sum(self.context)
+        rows = F.pad(x.mT, (0, spare)).contiguous()
+        kinds = (rows[:, 1:], rows[:, 1:] - rows[:, :-1])
+        for group, dilation in enumerate(self.dilations):
+            first = self.context[0] - (TAPS - 1 - self.ahead) * dilation - 1
+            source = kinds[group % 2][:, first : first + (TAPS - 1) * dilation + length]
+            yield source @ self.mix[group].T if mixed else source
+
+    def responses(self, x: Tensor) -> Iterator[Tensor]:
+        """Yield the responses [B, T, count] of each dilation to `x`."""
         # A convolution is fastest, but has a cost for each call that a short input does not repay.
-        short = not exporting() and x.shape[0] * x.shape[1] * length < _SHORT
+        short = not exporting() and x.shape[0] * x.shape[1] * (x.shape[-1] - sum(self.context)) < _SHORT
         # With a lone channel it would put time last, which is slow to pool, so it gets an empty second one.
         spare = 0 if short or x.shape[1] > 1 else 1
-        rows = F.pad(x.mT, (0, spare)).contiguous()
-        sources = (rows[:, 1:], rows[:, 1:] - rows[:, :-1])
         weights, thresholds = F.pad(self.weight[:, :-1], (0, 0, 0, spare * TAPS)).mT, self.weight[:, -1]
-        for group, (dilation, weight, bias) in enumerate(zip(self.dilations, weights, thresholds, strict=True)):
-            first, reach = self.context[0] - (TAPS - 1 - self.ahead) * dilation - 1, (TAPS - 1) * dilation
-            source = sources[group % 2][:, first : first + reach + length]
-            source = source @ self.mix[group].T if mixed else source
+        groups = zip(self.sources(x, spare), self.dilations, weights, thresholds, strict=True)
+        for source, dilation, weight, bias in groups:
             if short:
-                yield F.linear(source.unfold(1, reach + 1, 1)[..., ::dilation].flatten(2).contiguous(), weight, bias)
+                taps = source.unfold(1, (TAPS - 1) * dilation + 1, 1)[..., ::dilation]
+                yield F.linear(taps.flatten(2).contiguous(), weight, bias)
                 continue
             image, filters = source.contiguous()[:, None].permute(0, 3, 1, 2), weight.unflatten(-1, (-1, 1, TAPS))
             # Dilating the single row changes nothing, but rules out the FFT methods, which round more coarsely.

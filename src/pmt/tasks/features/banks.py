@@ -4,20 +4,21 @@ One reads the series as the network does, so level and scale count. The other re
 itself, so that shapes can be told apart among series whose amplitudes differ by orders of magnitude.
 """
 
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from pmt.nn.bank import FilterBank
-from pmt.nn.layers import extent
 from pmt.nn.signal import HUGE, Scaler, continuous, observed
-from pmt.tasks.features.batches import ON_A_GPU
-from pmt.tasks.features.pooling import waves
+from pmt.tasks.features.pooling import TRENDS, waves
 from pmt.tasks.gaps import bridged, cleaned, filled
-from pmt.tasks.replay import recorded
 
-_CACHE_CELLS = 1 << 20  # responses computed at a time
-_SHORT = 2048  # samples of a lone series that is worth recording
-_NAMES = [f"{bank} {statistic}" for bank in ("level", "shape") for statistic in ("peak", "excess", "share", "trend")]
+_LANES = 8  # samples that the processor takes at once
+_WORTH_THREADS = 1 << 12  # samples
+_COLUMNS = {"peak": 1, "excess": 1, "share": 1, "trend": TRENDS - 1}  # of a filter
 
 
 class WideBanks(nn.Module):
@@ -33,49 +34,35 @@ class WideBanks(nn.Module):
         self.level.calibrate(scaler(raw))
         self.shape.calibrate(_own_scale(raw, scaler))
 
+    @property
+    def sizes(self) -> dict[str, int]:
+        banks = {"level": self.level, "shape": self.shape}.items()
+        return {f"{name} {part}": bank.filters * count for name, bank in banks for part, count in _COLUMNS.items()}
+
     def forward(self, raw: Tensor, standardised: Tensor, lengths: Tensor, scaler: Scaler) -> dict[str, Tensor]:
         """What is still missing in `raw` does not count, whatever `standardised` holds there."""
-        inputs = (raw.float(), standardised, filled(_own_scale(raw, scaler), bridged), lengths)
-        replay = recorded(self, self._statistics, *inputs) if len(raw) == 1 and raw.shape[-1] <= _SHORT else None
-        return dict(zip(_NAMES, (replay or self._statistics)(*inputs), strict=True))
-
-    def _statistics(self, raw: Tensor, standardised: Tensor, own_scale: Tensor, lengths: Tensor) -> tuple[Tensor, ...]:
-        spare = -extent(standardised, -1) % self.chunk
-        counted = nn.functional.pad(observed(raw), (0, spare))
-        weights = waves(counted.shape[1] // self.chunk, lengths / self.chunk)
+        spare = -raw.shape[-1] % _LANES
+        counted = nn.functional.pad(observed(raw), (0, spare)).float().cpu()
+        trends = waves(-(-counted.shape[1] // self.chunk), lengths.cpu() / self.chunk)[:, 1:]
+        trends = trends.repeat_interleave(self.chunk, -1)[..., : counted.shape[1]].contiguous()
         features: list[Tensor] = []
-        for bank, x in ((self.level, standardised), (self.shape, own_scale)):
-            x = continuous(x, bank.context[0], bank.context[1] + spare)
-            pooled = self._pooled(bank, x, counted, weights)
+        for bank, x in ((self.level, standardised), (self.shape, filled(_own_scale(raw, scaler), bridged))):
+            pooled = _pooled(bank, continuous(x, bank.context[0], bank.context[1] + spare), counted, trends)
             means = pooled[:, 1:] / counted.sum(1)[:, None, None].clamp(min=1)
             features += [pooled[:, 0].log1p(), means[:, 0].log1p(), means[:, 1], means[:, 2:].flatten(1)]
-        return tuple(features)
-
-    def _pooled(self, bank: FilterBank, x: Tensor, counted: Tensor, weights: Tensor) -> Tensor:
-        """`_pool` in pieces that stay in the cache: a few series, or a stretch of a long one."""
-        samples = _CACHE_CELLS * (ON_A_GPU if x.is_cuda else 1) // bank.weight.shape[-1]
-        rows, chunks, pooled = max(1, samples // counted.shape[1]), max(1, samples // self.chunk), []
-        if len(x) <= rows and weights.shape[-1] <= chunks:
-            return _pool(bank, x, counted, weights)
-        size, context = chunks * self.chunk, sum(bank.context)
-        for series, seen, trends in zip(x.split(rows), counted.split(rows), weights.split(rows), strict=True):
-            stretches = enumerate(zip(seen.split(size, 1), trends.split(chunks, 2), strict=True))
-            parts = torch.stack([_pool(bank, series[..., i * size :][..., : size + context], *s) for i, s in stretches])
-            pooled.append(torch.cat([parts[:, :, :1].amax(0), parts[:, :, 1:].sum(0)], 1))
-        return torch.cat(pooled)
+        return {name: part.to(raw.device) for name, part in zip(self.sizes, features, strict=True)}
 
 
-def _pool(bank: FilterBank, x: Tensor, counted: Tensor, weights: Tensor) -> Tensor:
-    """Each filter's peak and total excess over its threshold, and the trends of the time spent above it."""
-    whole, pooled = int(counted.amin(0).cumprod(0).sum()), []  # samples before the first gap or padding
-    rest = counted[:, whole:, None]
-    for response in bank.responses(x):
-        response = response.relu_()
-        (response[:, whole:] if whole else response).mul_(rest)  # a recording would lose a change made through a view
-        peak, excess = response.amax(1, keepdim=True), response.sum(1, keepdim=True)
-        above = response.clamp_(max=1).unflatten(1, (weights.shape[-1], -1)).sum(2)
-        pooled.append(torch.cat([peak, excess, weights @ above], 1))
-    return torch.cat(pooled, -1)
+def _pooled(bank: FilterBank, x: Tensor, counted: Tensor, trends: Tensor) -> Tensor:
+    from pmt.tasks.features.sweep import sweep  # Numba takes half a second to start, and streams do not need it
+
+    pool = partial(sweep, counted=counted.numpy(), trends=trends.numpy())
+    sources = (source.mT.contiguous().cpu().numpy() for source in bank.sources(x))
+    groups = (sources, bank.dilations, bank.weight.cpu().numpy())
+    if (threads := torch.get_num_threads()) == 1 or counted.numel() < _WORTH_THREADS:
+        return torch.from_numpy(np.concatenate(list(map(pool, *groups)), -1))
+    with ThreadPoolExecutor(threads) as workers:
+        return torch.from_numpy(np.concatenate(list(workers.map(pool, *groups)), -1))
 
 
 def _own_scale(raw: Tensor, scaler: Scaler) -> Tensor:

@@ -13,7 +13,7 @@ from pmt.tasks.replay import recorded
 from pmt.training.devices import full_precision
 
 _SAMPLES, _CELLS, _TOKEN_CELLS = 1 << 16, 1 << 21, 1 << 18
-ON_A_GPU = 16  # times as much at once
+_ON_A_GPU = 16  # times as much at once
 _FEW_HOPS = 16  # a recording spells out the loop over windows
 _MOST_WORKERS = 8  # more would queue for the interpreter
 
@@ -22,7 +22,7 @@ def batch_samples(network: PMT) -> int:
     """How many time steps to encode at once."""
     g = network.geometry
     samples = min(_SAMPLES, _CELLS // g.channels, _TOKEN_CELLS * g.patch // (g.width * g.copies))
-    return samples * (ON_A_GPU if network.cls.is_cuda else 1)
+    return samples * (_ON_A_GPU if network.cls.is_cuda else 1)
 
 
 def encode_batch(network: PMT, x: Tensor, lengths: Tensor) -> Output:

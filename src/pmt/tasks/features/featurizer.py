@@ -36,8 +36,8 @@ class Featurizer(nn.Module):
         self.network, self.span = network, span
         self.banks = WideBanks(network.geometry.channels, span)
         with torch.no_grad():
-            blank = torch.zeros(1, network.geometry.channels, 1, dtype=torch.float64)
-            self.sizes = {name: x.shape[1] for name, x in self.parts(blank, torch.tensor([1])).items()}
+            blank = self._other_parts(torch.zeros(1, network.geometry.channels, 1), torch.tensor([1]))
+        self.sizes = self.banks.sizes | {name: x.shape[1] for name, x in blank.items()}
         self.register_buffer("mean", torch.zeros(sum(self.sizes.values())))
         self.register_buffer("scale", torch.ones(sum(self.sizes.values())))
 
@@ -67,14 +67,14 @@ class Featurizer(nn.Module):
         return np.concatenate(parts, dtype=np.float32)
 
     def parts(self, raw: Tensor, lengths: Tensor) -> dict[str, Tensor]:
-        network, raw, sizes = self.network, cleaned(raw, self.network.scaler), lengths.tolist()
-        x = filled(network.scaler(raw), bridged)
-        output = encode_batch(network, x, lengths)
-        return {
-            **self.banks(raw, x, lengths, network.scaler),
-            **pool_outputs(output, network.geometry, sizes),
-            "profile": profile(x, lengths, self.span),
-        }
+        scaler = self.network.scaler
+        raw = cleaned(raw, scaler)
+        x = filled(scaler(raw), bridged)
+        return self.banks(raw, x, lengths, scaler) | self._other_parts(x, lengths)
+
+    def _other_parts(self, x: Tensor, lengths: Tensor) -> dict[str, Tensor]:
+        learned = pool_outputs(encode_batch(self.network, x, lengths), self.network.geometry, lengths.tolist())
+        return learned | {"profile": profile(x, lengths, self.span)}
 
     def forward(self, series: Collection, path: str | Path | None = None) -> np.ndarray:
         """The features (cases, features), in memory or in a new .npy file."""

@@ -28,22 +28,23 @@ def profile(x: Tensor, lengths: Tensor, span: int) -> Tensor:
 
 
 @lru_cache
-def _levels(size: int, budget: int) -> list[tuple[np.ndarray, int, np.ndarray]]:
-    """The starts, width and ranks of half-overlapping intervals, at most `budget` values a level."""
+def _levels(size: int, budget: int) -> list[tuple[np.ndarray, np.ndarray]]:
+    """The samples and the ranks of half-overlapping intervals, at most `budget` values a level."""
     levels = []
     for depth in range(6):
         width, count = size >> depth, 2 ** (depth + 1) - 1
         if width and count <= budget:
             kept = min(32, 1 + (width - 1) // 4, budget // count)
             ranks = np.linspace(0, width - 1, kept).round().astype(int) if kept > 1 else np.array([width // 2])
-            levels.append((np.unique(np.linspace(0, size - width, count).round().astype(int)), width, ranks))
+            starts = np.unique(np.linspace(0, size - width, count).round().astype(int))
+            levels.append((starts[:, None] + np.arange(width), ranks))
     return levels
 
 
-def _quantiles(view: np.ndarray, starts: np.ndarray, width: int, ranks: np.ndarray) -> np.ndarray:
-    intervals = view.take(starts[:, None] + np.arange(width), axis=-1)
+def _quantiles(view: np.ndarray, samples: np.ndarray, ranks: np.ndarray) -> np.ndarray:
+    intervals = view.take(samples, -1)
     intervals.sort()
-    quantiles = intervals[..., ranks]
-    if len(ranks) > 1:
-        quantiles[..., 1::2] -= intervals.mean(-1, keepdims=True)  # every second one ignores the level
+    quantiles = intervals.take(ranks, -1)
+    if len(ranks) > 1:  # every second one ignores the level
+        quantiles[..., 1::2] -= np.einsum("...t->...", intervals)[..., None] / samples.shape[1]
     return quantiles.reshape(*view.shape[:2], -1)
