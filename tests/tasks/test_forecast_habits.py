@@ -85,3 +85,21 @@ def test_a_meter_that_was_unread_for_a_week(seed):
     meter = pd.Series(np.cumsum(use), hours)
     forecast = linear(24).fit(meter[:2000].drop(hours[1500:1700])).predict()
     np.testing.assert_allclose(forecast, meter[2000:], atol=9)
+
+
+@pytest.mark.parametrize(("before", "after", "days"), [(0, 50, 12), (0, 50, 90), (50, 0, 12), (50, 100, 12)])
+def test_a_break_is_followed_among_steady_products(before, after, days):
+    rng, t = np.random.default_rng(0), np.arange(714)
+    week, dates = 1 + 0.3 * np.sin(2 * np.pi * t / 7), pd.date_range("2022", periods=714)
+    rates = [np.where(t < 700 - days, before, after), *range(20, 100, 8)]
+    sales = pd.DataFrame({f"p{i}": rng.poisson(rate * week) for i, rate in enumerate(rates)}, dates)
+    model = linear(14).fit(sales[:600]).update(sales[600:700])
+    (low, high), truth = model.predict_interval(), sales.p0[700:]
+    assert abs((model.predict().p0 - truth).mean()) < 8
+    assert truth.between(low.p0, high.p0).mean() > 0.7
+
+
+def test_a_burst_of_a_few_days_is_no_break():
+    sales = pd.Series(np.random.default_rng(0).poisson(50, 700), pd.date_range("2022", periods=700))
+    sales.iloc[-5:] += 50
+    assert linear(14).fit(sales[:600]).update(sales[600:]).predict().mean() < 60

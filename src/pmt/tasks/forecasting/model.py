@@ -9,6 +9,7 @@ import numpy as np
 
 from pmt.data.collection import Collection
 from pmt.tasks.encoder import PMTEncoder
+from pmt.tasks.forecasting.breaks import after_a_break
 from pmt.tasks.forecasting.fading import LEVELS
 from pmt.tasks.forecasting.fitting import Choices, draw_origins, fit_blend
 from pmt.tasks.forecasting.folds import Problem, quarter_start
@@ -98,8 +99,7 @@ class LagModel:
         """Tracks (1, horizon, targets) after the cursor."""
         assert cursor.past is not None and cursor.token is not None
         rows, level = features(cursor.past, cursor.token, self.reach)
-        errors = self._errors(rows, cursor, slice(None), _lost(cursor, cursor.silent), quantile)
-        return (level + rows @ self.matrix + errors).T[None]
+        return (level + self._quantile(rows, cursor, slice(None), _lost(cursor, cursor.silent), quantile)).T[None]
 
     def backtest(self, cursor: Cursor, history: History, origins: np.ndarray, quantile: float) -> np.ndarray:
         """Tracks (origins, horizon, targets)."""
@@ -107,20 +107,20 @@ class LagModel:
         forecasts = np.empty((len(sample.origins), self.reach.horizon))
         lost = _lost(cursor, silence(history.values, cursor.silent))[sample.tracks, sample.origins, None]
         for part, rows, level in sample.blocks(x, self.reach):
-            errors = self._errors(rows, cursor, sample.tracks[part], lost[part], quantile)
-            forecasts[part] = level + rows @ self.matrix + errors
+            forecasts[part] = level + self._quantile(rows, cursor, sample.tracks[part], lost[part], quantile)
         return forecasts.reshape(len(origins), len(x), -1).transpose(0, 2, 1)
 
-    def _errors(
+    def _quantile(
         self, rows: np.ndarray, cursor: Cursor, tracks: np.ndarray | slice, lost: np.ndarray, quantile: float
     ) -> np.ndarray:
-        """The quantile of the errors (rows, horizon), where `tracks` are the rows' own."""
+        """Forecasts (rows, horizon) less their level, where `tracks` are the rows' own."""
         assert cursor.kinds is not None
         width, kinds, lately = cursor.width[tracks], cursor.kinds[tracks], unrest(rows, self.reach)
         growth = np.array([shape.growth for shape in self.shapes])[kinds]
         sizes = np.array([shape.size(quantile) for shape in self.shapes])[kinds]
         spread = own_factor(width, lately) * (lately + width[:, 1:]) * growth
-        return (np.hypot(spread, lost) if lost.any() else spread) * sizes[:, None]
+        middle, unsure = after_a_break(rows[:, : self.reach.lags], rows @ self.matrix, self.reach)
+        return middle + np.sqrt(spread**2 + lost**2 + unsure**2) * sizes[:, None]
 
 
 def _first_cursor(history: History, scaling: Scaling, width: np.ndarray, reach: Reach) -> Cursor:

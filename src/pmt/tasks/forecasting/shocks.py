@@ -16,10 +16,11 @@ def without_spikes(lags: np.ndarray) -> np.ndarray:
     if not len(wild := np.flatnonzero(np.ptp(lags, axis=1) > FARTHEST)):
         return lags
     lags, x = lags.copy(), lags[wild]
+    far = FARTHEST * np.median(np.abs(np.diff(x[:, -_SETTLED - 2 :])), 1, keepdims=True).clip(1)  # it may have woken
     around = median_filter(x, (1, 3), mode="mirror")
-    x = np.where(np.abs(x - around) > FARTHEST, around, x)
+    x = np.where(np.abs(x - around) > far, around, x)
     levels = np.stack([np.median(x, 1), np.median(x[:, : 1 + x.shape[1] // 4], 1), x[:, -1]])[..., None]
-    lags[wild] = np.where((x < levels.min(0) - FARTHEST) | (x > levels.max(0) + FARTHEST), levels[0], x)
+    lags[wild] = np.where((x < levels.min(0) - far) | (x > levels.max(0) + far), levels[0], x)
     return lags
 
 
