@@ -15,7 +15,7 @@ from pmt.tasks.recordings.corpus import Corpus, gather
 from pmt.tasks.recordings.describer import Describer, View
 from pmt.tasks.recordings.estimator import MAX_SCALE, MIN_SCALE, ExcerptEstimator, fit_describer, require_values
 from pmt.tasks.recordings.excerpts import batches, centred, spread_out
-from pmt.tasks.recordings.neighbours import best_apart, nearest_places, squared_distances
+from pmt.tasks.recordings.neighbours import best_apart, nearest_places
 from pmt.tasks.recordings.scale import LONGEST, period
 
 VIEWS = [View({"tokens": 0.7, "memory": 0.1, "shape": 0.15, "amplitude": 0.05, "level": 0.05}, 64)]
@@ -157,8 +157,8 @@ class PMTSearch(ExcerptEstimator):
 
     def _squared(self, vectors: np.ndarray) -> np.ndarray:
         """(vectors, indexed spans)."""
-        arrays = (torch.from_numpy(array) for array in (vectors, self.vectors_, self.norms_))
-        return squared_distances(*arrays).T.contiguous().numpy()
+        asked, known, norms = (torch.from_numpy(array) for array in (vectors, self.vectors_, self.norms_))
+        return torch.addmm(norms[:, None], known, asked.T, alpha=-2).add_(asked.square().sum(1)).T.contiguous().numpy()
 
     def _ends(self) -> np.ndarray:
         return self.corpus_.offsets[1:] if self.scale_ is None else self.starts_ + self.scale_

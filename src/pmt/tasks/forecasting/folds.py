@@ -10,6 +10,7 @@ from pmt.tasks.forecasting.linear import Moments
 from pmt.tasks.forecasting.rows import Reach, Sample
 from pmt.tasks.forecasting.tracks import History, Scaling, filled
 from pmt.tasks.forecasting.unrest import unrest, unrest_floor
+from pmt.tasks.products import product
 
 _FIRST_ROWS, _SCORED_ROWS = 10_000, 12_000
 _WORST = 200  # times the unrest; one track that wakes up must not widen the others' intervals
@@ -77,7 +78,7 @@ class Fold:
             part, done = slice(done, done + len(x)), done + len(x)
             y[~x.any(1)] = np.nan  # a flat track's errors say nothing about one that moves
             x[:, r.lags] *= known[part]
-            errors.append((y - x @ matrix.astype(np.float32)) / (unrest(x, r) + floors[part]))
+            errors.append((y - product(x, matrix.astype(np.float32))) / (unrest(x, r) + floors[part]))
         return np.concatenate(errors).clip(-_WORST, _WORST)
 
 

@@ -18,6 +18,7 @@ from pmt.tasks.forecasting.rows import Reach, Sample, features, tokens_at
 from pmt.tasks.forecasting.seasons import follows_the_week, main_period, usual_rows
 from pmt.tasks.forecasting.tracks import Cursor, History, Scaling, filled, silence, smoothed
 from pmt.tasks.forecasting.unrest import own_factor, unrest, unrest_floor, wander_of
+from pmt.tasks.products import product
 from pmt.training.recipe import SENSITIVE
 
 _LAGS, _LONGEST_PERIOD, _LONGEST_WEEK = 672, 1440, 2016
@@ -119,7 +120,7 @@ class LagModel:
         growth = np.array([shape.growth for shape in self.shapes])[kinds]
         sizes = np.array([shape.size(quantile) for shape in self.shapes])[kinds]
         spread = own_factor(width, lately) * (lately + width[:, 1:]) * growth
-        middle, unsure = after_a_break(rows[:, : self.reach.lags], rows @ self.matrix, self.reach)
+        middle, unsure = after_a_break(rows[:, : self.reach.lags], product(rows, self.matrix), self.reach)
         return middle + np.sqrt(spread**2 + lost**2 + unsure**2) * sizes[:, None]
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from pmt.tasks.forecasting.rows import Reach
 from pmt.tasks.forecasting.tracks import FARTHEST
+from pmt.tasks.products import product
 
 _FEWEST_PERIODS, _CHANCE, _DISTANCES = 4, 2.0, 4
 _WOKEN = 16  # times its floor, which is four times a track's usual unrest
@@ -40,7 +41,8 @@ def _by_distance(lags: np.ndarray, reach: Reach) -> np.ndarray:
     moves = np.stack([np.abs(lags[:, n:] - lags[:, :-n]).mean(1) for n in counts * period], 1) + 1e-6
     logs = np.log(np.maximum.accumulate(moves, 1) / moves[:, :1]) / 2
     ahead = np.log(1 + np.arange(reach.horizon) // period)
-    return np.exp(logs @ np.array([np.interp(ahead, np.log(counts), one) for one in np.eye(len(counts))], lags.dtype))
+    between = np.array([np.interp(ahead, np.log(counts), one) for one in np.eye(len(counts))], lags.dtype)
+    return np.exp(product(logs, between))
 
 
 def _by_place(periods: np.ndarray) -> np.ndarray:

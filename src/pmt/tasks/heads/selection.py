@@ -9,6 +9,7 @@ from torch import Tensor
 
 from pmt.errors import require_whole
 from pmt.tasks.heads.rows import Rows, distances
+from pmt.tasks.products import product
 
 _CANDIDATES = 3000  # a larger pool is sampled
 _AXES, _KEENNESS = 40, 3
@@ -71,4 +72,4 @@ def _directions(pool: np.ndarray, seed: int) -> Callable[[np.ndarray], Tensor]:
     centre = pool.mean(0)
     _, sizes, axes = randomized_svd(pool - centre, min(_AXES, *pool.shape), n_iter=2, random_state=seed)
     basis = axes.T / np.sqrt(sizes + 1e-3 * sizes[0] + 1e-12)
-    return lambda features: torch.nn.functional.normalize(torch.from_numpy((features - centre) @ basis).float(), dim=1)
+    return lambda features: torch.nn.functional.normalize(torch.from_numpy(product(features - centre, basis)).float())

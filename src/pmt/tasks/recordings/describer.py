@@ -13,6 +13,7 @@ import torch
 from pmt.nn import PMT
 from pmt.nn.signal import HUGE
 from pmt.tasks.features.pooling import pool_outputs
+from pmt.tasks.products import product
 from pmt.tasks.recordings.excerpts import batches, centred, resampled
 from pmt.training.calibration import centre_and_spread
 from pmt.training.devices import full_precision
@@ -88,7 +89,7 @@ class Describer:
         """(excerpts, features): the views side by side."""
         parts = self.parts(excerpts)
         joined = ((np.concatenate([parts[name] for name in view["parts"]], 1), view) for view in self.state["views"])
-        return np.concatenate([(x - view["mean"]) @ view["axes"] for x, view in joined], 1)
+        return np.concatenate([product(x - view["mean"], view["axes"]) for x, view in joined], 1)
 
     def describe(self, values: np.ndarray, starts: np.ndarray, sizes: np.ndarray | int) -> np.ndarray:
         """The vectors of some excerpts of (channels, time)."""
@@ -119,7 +120,8 @@ def _compressed(x: np.ndarray) -> np.ndarray:
 
 def _leading_axes(x: np.ndarray, view: View) -> np.ndarray:
     """(features, view.size), with zeros past the number of features."""
-    variances, axes = (part[..., ::-1][..., : view.size] for part in np.linalg.eigh(x.T @ x / len(x)))
+    found = torch.linalg.eigh(torch.from_numpy(product(x.T, x) / len(x)))
+    variances, axes = (part.numpy()[..., ::-1][..., : view.size] for part in found)
     variances = variances.clip(0) + 0.01 * variances.mean() + 1e-6
     gains = variances ** (-view.whitening / 2)
     gains *= np.sqrt(variances.sum() / (variances * gains**2).sum())

@@ -9,20 +9,23 @@ from torch import Tensor
 _BLOCK_CELLS = 1 << 20  # distances at a time: they stay in the processor's cache
 
 
-def squared_distances(queries: Tensor, references: Tensor, norms: Tensor) -> Tensor:
-    """[references, queries]. `norms` are the references' squared lengths."""
-    return torch.addmm(norms[:, None], references, queries.T, alpha=-2).add_(queries.square().sum(1))
-
-
 def group_distances(queries: np.ndarray, references: np.ndarray, group: int) -> Iterator[Tensor]:
     """Yield, for one block of queries after another, the squared distance [queries, groups] to each group's nearest.
 
     A group is `group` references in a row. Neighbouring excerpts are alike, so only the best of them need be ranked.
     """
-    padded = torch.from_numpy(np.pad(references, ((0, -len(references) % group), (0, 0)), "edge"))
-    norms = padded.square().sum(1)
-    for block in torch.from_numpy(queries).split(max(64, _BLOCK_CELLS // len(padded))):
-        yield squared_distances(block, padded, norms).unflatten(0, (-1, group)).amin(1).T.contiguous()
+    padded = np.pad(references, ((0, -len(references) % group), (0, 0)), "edge")
+    by_rank = padded.reshape(-1, group, padded.shape[1]).swapaxes(0, 1).reshape(padded.shape)
+    # With the squared lengths as two more columns, one product gives the distances.
+    known = torch.from_numpy(np.column_stack([-2 * by_rank, _lengths_and_ones(by_rank)]))
+    size = max(64, _BLOCK_CELLS // len(padded))
+    for block in np.split(queries, range(size, len(queries), size)):
+        squared = torch.from_numpy(np.column_stack([block, _lengths_and_ones(block)[:, ::-1]])) @ known.T
+        yield squared if group == 1 else squared.unflatten(1, (group, -1)).amin(1)
+
+
+def _lengths_and_ones(vectors: np.ndarray) -> np.ndarray:
+    return np.column_stack([np.einsum("ij,ij->i", vectors, vectors), np.ones(len(vectors), vectors.dtype)])
 
 
 def nearest_places(
@@ -43,21 +46,19 @@ def nearest_places(
     """
     group = int(np.clip(size * len(starts) // (4 * (np.ptp(starts) + 1)), 1, 16))
     places, size = starts[::group], max(size, apart)
-    low, high = (
-        torch.from_numpy(edge)
-        for edge in (places - size, starts[np.minimum(np.arange(len(places)) * group + group, len(starts)) - 1] + size)
-    )
+    low, high = places - size, starts[np.minimum(np.arange(len(places)) * group + group, len(starts)) - 1] + size
     distances, found = np.empty((len(queries), count), np.float32), np.empty((len(queries), count), int)
     done = 0
-    for squared in group_distances(queries, references, group):
+    for squared in map(Tensor.numpy, group_distances(queries, references, group)):
         rows = slice(done, done := done + len(squared))
-        taken = None if own is None else torch.from_numpy(own[rows])
+        taken = np.empty(0, int) if own is None else own[rows]
         for rank in range(count):
-            if taken is not None:
-                squared.masked_fill_((taken[:, None] > low) & (taken[:, None] < high), torch.inf)
-            best = squared.numpy().argmin(1)
-            distances[rows, rank], found[rows, rank] = squared.numpy()[np.arange(len(best)), best], places[best]
-            taken = torch.from_numpy(places[best])
+            overlaps = high.searchsorted(taken, "right").tolist(), low.searchsorted(taken).tolist()
+            for row, (first, end) in enumerate(zip(*overlaps, strict=True)):  # far faster than a mask of all places
+                squared[row, first:end] = np.inf
+            best = squared.argmin(1)
+            distances[rows, rank] = squared[np.arange(len(best)), best]
+            found[rows, rank] = taken = places[best]
     return np.sqrt(distances.clip(0)), found
 
 

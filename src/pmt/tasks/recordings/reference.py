@@ -9,6 +9,7 @@ import numpy as np
 from pmt.data.wandering import within_leeway
 from pmt.nn import PMT
 from pmt.tasks.gaps import bridged
+from pmt.tasks.products import product
 from pmt.tasks.recordings.describer import Describer, View, signal_points
 from pmt.tasks.recordings.estimator import fit_describer
 from pmt.tasks.recordings.excerpts import batches, cut, resampled, spread_out, usable_starts
@@ -120,7 +121,7 @@ class Reference:
             return excerpts
         donors, sketches = self._donors
         wanted = self._sketch(excerpts[gappy]).reshape(gappy.sum(), -1).astype(np.float64)
-        misfit = ~np.isnan(wanted) @ np.square(sketches).T - 2 * np.nan_to_num(wanted) @ sketches.T
+        misfit = product(~np.isnan(wanted), np.square(sketches).T) - product(2 * np.nan_to_num(wanted), sketches.T)
         best = cut(self.state["values"], donors[misfit.argmin(1)], self.size)
         best = bridged(best, self.describer.state["centre"])
         excerpts[gappy] = best + _carried_on(excerpts[gappy] - best)
