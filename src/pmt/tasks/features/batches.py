@@ -15,6 +15,7 @@ from pmt.training.devices import full_precision
 _SAMPLES, _CELLS, _TOKEN_CELLS = 1 << 16, 1 << 21, 1 << 18
 _ON_A_GPU = 16  # times as much at once
 _FEW_HOPS = 16  # a recording spells out the loop over windows
+_WORKER_TOKENS = 1400  # that repay one more worker
 _MOST_WORKERS = 8  # more would queue for the interpreter
 
 
@@ -50,9 +51,11 @@ def for_batches(work: Callable[[np.ndarray, Tensor, Tensor], None], series: Coll
 
     # The scan's loop over windows costs as much for one series as for several, so long ones share it where they can.
     together = _CELLS // max(network.geometry.channels, network.geometry.width // network.geometry.patch // 2)
-    batches = list(series.batches(batch_samples(network), together))
-    workers = 1 if device.type == "cuda" else min(threads, len(batches), _MOST_WORKERS)
-    if workers == 1:
+    tokens = int(series.lengths.sum()) // network.geometry.patch
+    workers = 1 if device.type == "cuda" else min(threads, 1 + tokens // _WORKER_TOKENS, _MOST_WORKERS)
+    share = -(-len(series) // workers) * series.longest
+    batches = list(series.batches(min(batch_samples(network), share), together))
+    if (workers := min(workers, len(batches))) == 1:
         with full_precision(device):
             for rows in batches:
                 run(rows)
