@@ -103,3 +103,13 @@ def test_a_burst_of_a_few_days_is_no_break():
     sales = pd.Series(np.random.default_rng(0).poisson(50, 700), pd.date_range("2022", periods=700))
     sales.iloc[-5:] += 50
     assert linear(14).fit(sales[:600]).update(sales[600:]).predict().mean() < 60
+
+
+def test_intervals_hold_after_a_long_outage():
+    x = 10 * np.sin(np.arange(4000) * np.pi / 12) + np.random.default_rng(0).standard_normal((8, 4000))
+    x[:, 3600:3900] = np.nan
+    model = linear(24).fit(x[:, :3000])
+    backtested = model.backtest(x, 3924, 0.9)[0].T
+    low, high = model.update(x[:, 3000:3700]).update(x[:, 3700:3924]).predict_interval()
+    assert 0.7 < np.mean((low < x[:, 3924:3948]) & (x[:, 3924:3948] < high)) < 0.9
+    np.testing.assert_allclose(backtested, high, atol=1e-3)

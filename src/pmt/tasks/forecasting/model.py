@@ -17,7 +17,7 @@ from pmt.tasks.forecasting.intervals import ErrorShape, kinds_of
 from pmt.tasks.forecasting.rows import Reach, Sample, features, tokens_at
 from pmt.tasks.forecasting.seasons import follows_the_week, main_period, usual_rows
 from pmt.tasks.forecasting.tracks import Cursor, History, Scaling, filled, silence, smoothed
-from pmt.tasks.forecasting.unrest import own_factor, unrest, unrest_floor, wander_of
+from pmt.tasks.forecasting.unrest import FLOOR, own_factor, unrest, unrest_floor, wander_of
 from pmt.tasks.products import product
 from pmt.training.recipe import SENSITIVE
 
@@ -94,29 +94,46 @@ class LagModel:
         past, token = x[:, -self.reach.lags :].copy(), tokens[-count:].copy()
         silent = silence(history.values, cursor.silent)[:, -1:].copy()
         after = replace(cursor, past=past, mean=mean, token=token, held=held, stream=stream, silent=silent)
+        after = replace(after, unseen=self._unseen(cursor, history)[:, -1].copy())
         return after, x, Sample(tracks, at, tokens).where(np.arange(len(at)) < len(at) - count)
+
+    def _unseen(self, cursor: Cursor, history: History) -> np.ndarray:
+        """(targets, 1 + time): the share of the lags before each row that is filled in, beyond the usual one."""
+        before = np.broadcast_to(cursor.unseen, len(history.values))
+        return smoothed(np.isnan(history.values) - cursor.absent, before, max(2, self.reach.lags / 3))
 
     def at_end(self, cursor: Cursor, quantile: float) -> np.ndarray:
         """Tracks (1, horizon, targets) after the cursor."""
         assert cursor.past is not None and cursor.token is not None
         rows, level = features(cursor.past, cursor.token, self.reach)
-        return (level + self._quantile(rows, cursor, slice(None), _lost(cursor, cursor.silent), quantile)).T[None]
+        gaps = _lost(cursor, cursor.silent), np.reshape(cursor.unseen, (-1, 1))
+        return (level + self._quantile(rows, cursor, slice(None), *gaps, quantile)).T[None]
 
     def backtest(self, cursor: Cursor, history: History, origins: np.ndarray, quantile: float) -> np.ndarray:
         """Tracks (origins, horizon, targets)."""
         _, x, sample = self._read(cursor, history, origins)
         forecasts = np.empty((len(sample.origins), self.reach.horizon))
-        lost = _lost(cursor, silence(history.values, cursor.silent))[sample.tracks, sample.origins, None]
+        gaps = _lost(cursor, silence(history.values, cursor.silent)), self._unseen(cursor, history)
+        lost, unseen = (part[sample.tracks, sample.origins, None] for part in gaps)
         for part, rows, level in sample.blocks(x, self.reach):
-            forecasts[part] = level + self._quantile(rows, cursor, sample.tracks[part], lost[part], quantile)
+            forecasts[part] = level + self._quantile(
+                rows, cursor, sample.tracks[part], lost[part], unseen[part], quantile
+            )
         return forecasts.reshape(len(origins), len(x), -1).transpose(0, 2, 1)
 
     def _quantile(
-        self, rows: np.ndarray, cursor: Cursor, tracks: np.ndarray | slice, lost: np.ndarray, quantile: float
+        self,
+        rows: np.ndarray,
+        cursor: Cursor,
+        tracks: np.ndarray | slice,
+        lost: np.ndarray,
+        unseen: np.ndarray,
+        quantile: float,
     ) -> np.ndarray:
         """Forecasts (rows, horizon) less their level, where `tracks` are the rows' own."""
         assert cursor.kinds is not None
         width, kinds, lately = cursor.width[tracks], cursor.kinds[tracks], unrest(rows, self.reach)
+        lately = lately + unseen.clip(0) * width[:, 1:] / FLOOR  # filled lags are too calm
         growth = np.array([shape.growth for shape in self.shapes])[kinds]
         sizes = np.array([shape.size(quantile) for shape in self.shapes])[kinds]
         spread = own_factor(width, lately) * (lately + width[:, 1:]) * growth
@@ -125,7 +142,9 @@ class LagModel:
 
 
 def _first_cursor(history: History, scaling: Scaling, width: np.ndarray, reach: Reach) -> Cursor:
-    return Cursor(scaling, width, wander=wander_of(scaling.tracks(history), reach), kinds=kinds_of(history.values))
+    wander, missing = wander_of(scaling.tracks(history), reach), np.isnan(history.values)
+    absent = missing.mean(1, keepdims=True, where=np.arange(missing.shape[1]) >= missing.argmin(1)[:, None])
+    return Cursor(scaling, width, wander=wander, kinds=kinds_of(history.values), absent=absent)
 
 
 def _lost(cursor: Cursor, silent: np.ndarray | int) -> np.ndarray:

@@ -106,9 +106,11 @@ class Cursor:
     wander: np.ndarray | None = None  # (targets, 2), from `wander_of`
     kinds: np.ndarray | None = None  # (targets,), from `kinds_of`
     silent: np.ndarray | int = 0  # (targets, 1): the rows since each track's last value
+    absent: np.ndarray | float = 0.0  # (targets, 1): the share of each track's values that is usually missing
+    unseen: np.ndarray | float = 0.0  # (targets,): by how much more lately
 
     def rewound(self) -> "Cursor":
-        return Cursor(self.scaling, self.width, wander=self.wander, kinds=self.kinds)
+        return Cursor(self.scaling, self.width, wander=self.wander, kinds=self.kinds, absent=self.absent)
 
 
 def filled(tracks: np.ndarray, past: np.ndarray | None, lags: int, period: int) -> np.ndarray:

@@ -7,7 +7,8 @@ from pmt.tasks.forecasting.tracks import FARTHEST
 from pmt.tasks.products import product
 
 _FEWEST_PERIODS, _CHANCE, _DISTANCES = 4, 2.0, 4
-_WOKEN = 16  # times its floor, which is four times a track's usual unrest
+FLOOR = 0.25  # of a track's usual unrest
+_WOKEN = 16  # times that
 _WANDER_ROWS = 5000
 
 
@@ -57,7 +58,7 @@ def unrest_floor(tracks: np.ndarray, period: int) -> np.ndarray:
     """(tracks,): added to the unrest, so that a quiet spell does not close the intervals."""
     changes = np.abs(tracks[:, period:] - tracks[:, :-period]).clip(max=FARTHEST)
     least = np.where(np.fmax.reduce(tracks, 1) > np.fmin.reduce(tracks, 1), 1e-3, 1e-9)
-    return 0.25 * np.nansum(changes, 1) / (~np.isnan(changes)).sum(1).clip(1) + least
+    return FLOOR * np.nansum(changes, 1) / (~np.isnan(changes)).sum(1).clip(1) + least
 
 
 def own_factor(width: np.ndarray, unrest: np.ndarray) -> np.ndarray:
