@@ -54,7 +54,7 @@ class WideBanks(nn.Module):
 
 
 def _pooled(bank: FilterBank, x: Tensor, counted: Tensor, trends: Tensor) -> Tensor:
-    from pmt.tasks.features.sweep import sweep  # Numba takes half a second to start, and streams do not need it
+    from pmt.tasks.features.sweep import sweep  # Numba takes half a second to start, and `encode` does not need it
 
     pool = partial(sweep, counted=counted.numpy(), trends=trends.numpy())
     sources = (source.mT.contiguous().cpu().numpy() for source in bank.sources(x))
