@@ -133,9 +133,10 @@ class LiveReader:
         values = np.stack([table.numbers(name, optional=False) for name in columns.channels])
         clock, places = LiveClock(), np.arange(values.shape[1])
         if self._is_timed(columns):
-            clock, first = clock if is_new else self.known.clock, replace(table, frame=table.frame[:1])
-            if self.paused and not is_new and (fresh := clock.restarted(first, columns.time, self.schema)):
-                clock, is_new = fresh, True
+            clock = clock if is_new else self.known.clock
+            if self.paused and not is_new:
+                fresh = clock.restarted(replace(table, frame=table.frame[:1]), columns.time, self.schema)
+                clock, is_new = fresh or clock, fresh is not None
             clock, places = clock.after(table, columns.time, self.schema)
         self.known, self.paused = Learned(columns, clock, ids, table.decimal, guessed), False
         spread = np.full((len(values), places[-1] + 1), np.nan)

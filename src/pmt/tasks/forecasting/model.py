@@ -79,7 +79,8 @@ class LagModel:
         return bool(unlike and rows >= 2 * period + 8 and np.ptp(history.regressors[: self.regressors, :rows], 1).all())
 
     def advance(self, cursor: Cursor, history: History) -> Cursor:
-        return self._read(cursor, history, np.empty(0, int))[0]
+        after = self._read(cursor, history, np.empty(0, int))[0]
+        return replace(after, unseen=self._unseen(cursor, history)[:, -1].copy())
 
     def _read(self, cursor: Cursor, history: History, origins: np.ndarray) -> tuple[Cursor, np.ndarray, Sample]:
         """Read more rows. Returns the cursor after them, the filled tracks, and every track at each of `origins`."""
@@ -94,7 +95,6 @@ class LagModel:
         past, token = x[:, -self.reach.lags :].copy(), tokens[-count:].copy()
         silent = silence(history.values, cursor.silent)[:, -1:].copy()
         after = replace(cursor, past=past, mean=mean, token=token, held=held, stream=stream, silent=silent)
-        after = replace(after, unseen=self._unseen(cursor, history)[:, -1].copy())
         return after, x, Sample(tracks, at, tokens).where(np.arange(len(at)) < len(at) - count)
 
     def _unseen(self, cursor: Cursor, history: History) -> np.ndarray:

@@ -6,6 +6,8 @@ Few labels give rough boundaries. Refitted on a thousand series, those move into
 import numpy as np
 import torch
 
+from pmt.tasks.products import product
+
 POOL_ROWS = 1024
 _PENALTY, _OFFSET = 0.1, 10.0
 
@@ -20,4 +22,4 @@ def fit_student(pool: np.ndarray, answers: np.ndarray) -> np.ndarray:
 
 def ask_student(student: np.ndarray, features: np.ndarray) -> np.ndarray:
     """Bounded, or a series far outside the pool would get a sure answer."""
-    return ((torch.from_numpy(features) @ torch.from_numpy(student[:-1])).numpy() + student[-1]).clip(-0.5, 1.5)
+    return (product(features, student[:-1]) + student[-1]).clip(-0.5, 1.5)
