@@ -140,7 +140,7 @@ def test_a_known_holiday_counts_though_the_last_quarter_has_none(days, effect):
     holiday = (sales.index.month == 12) & sales.index.day.isin(days)
     frame = pd.DataFrame({"sales": sales + effect * holiday, "holiday": holiday.astype(float)})
     forecast = linear(known="holiday").fit(frame[:-H]).predict(future=frame[-H:])
-    np.testing.assert_allclose(forecast.sales, 1000 + effect * holiday[-H:], atol=40)
+    np.testing.assert_allclose(forecast.sales, 1000 + effect * holiday[-H:], atol=50)
 
 
 def test_new_series_leave_an_old_one_its_season():

@@ -87,11 +87,11 @@ class PMTForecaster(PMTEstimator):
             fitted, addressing = by_name(self.positions_), addressing_of(frames)
             positions = {key: self._read_whole(fitted.get(str(key), key), frame) for key, frame in frames.items()}
         futures = {} if future is None else later_rows(future, list(positions), self.layout_.known, addressing)
-        forecasts = {}
-        for key, position in positions.items():
+        forecasts, ends = {}, self.model_.at_ends([position.cursor for position in positions.values()], quantile)
+        for (key, position), tracks in zip(positions.items(), ends, strict=True):
             ahead = self._ahead(position, futures.get(key))
             regressors = self.layout_.regressors(ahead, "future", position.last_known)
-            values = position.cursor.scaling.restore(self.model_.at_end(position.cursor, quantile), regressors)
+            values = position.cursor.scaling.restore(tracks[None], regressors)
             values = bounded(values, *np.atleast_2d(position.zeros, position.fulls))
             forecasts[key] = pd.DataFrame(values[0], ahead.index, self.layout_.targets)
         return as_answer(forecasts, form)

@@ -8,6 +8,7 @@ import numpy as np
 from pmt.tasks.forecasting.folds import Fold, Problem, quarter_start
 from pmt.tasks.forecasting.intervals import ErrorShape, kinds_of, shapes_by_kind
 from pmt.tasks.forecasting.linear import FEWEST_ROWS, blend, candidates, error_products
+from pmt.tasks.forecasting.mixing import Mix, fit_mix
 from pmt.tasks.forecasting.tracks import USUAL_WAITS, History, Scaling, silence
 from pmt.tasks.forecasting.unrest import unrest_floor
 
@@ -45,6 +46,7 @@ class Fitted:
     scalings: list[Scaling]
     shapes: list[ErrorShape]  # by kind of track
     widths: list[np.ndarray]  # (targets, 2) a series: the factor on a track's unrest, and its floor
+    mix: Mix
 
 
 class Choices(NamedTuple):
@@ -88,7 +90,8 @@ def fit_blend(problem: Problem, scalings: list[Scaling], choices: Choices) -> Fi
 
     final = [s.with_effects(h, best.regressors) for s, h in zip(scalings, problem.histories, strict=True)]
     token_weight = float(best.weights[-1] * best.ridges)
-    return Fitted(refit(Fold(problem, 4), final), token_weight, best.regressors, final, shapes, widths)
+    mix = fit_mix(last, best.scalings, best.matrix)
+    return Fitted(refit(Fold(problem, 4), final), token_weight, best.regressors, final, shapes, widths, mix)
 
 
 def _can_judge(fold: Fold, known: int) -> bool:

@@ -3,9 +3,10 @@
 import copy
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from pmt.data.collection import Collection
 from pmt.tasks.encoder import PMTEncoder
@@ -14,8 +15,10 @@ from pmt.tasks.forecasting.fading import LEVELS
 from pmt.tasks.forecasting.fitting import Choices, draw_origins, fit_blend
 from pmt.tasks.forecasting.folds import Problem, quarter_start
 from pmt.tasks.forecasting.intervals import ErrorShape, kinds_of
+from pmt.tasks.forecasting.mixing import Forecast, Mix
 from pmt.tasks.forecasting.rows import Reach, Sample, features, tokens_at
 from pmt.tasks.forecasting.seasons import follows_the_week, main_period, usual_rows
+from pmt.tasks.forecasting.structure import ROWS, extended, from_structure
 from pmt.tasks.forecasting.tracks import Cursor, History, Scaling, filled, silence, smoothed
 from pmt.tasks.forecasting.unrest import FLOOR, own_factor, unrest, unrest_floor, wander_of
 from pmt.tasks.products import product
@@ -39,6 +42,16 @@ _ENCODER = {
 _LARGE = {"filters": 128, "width": 96, "batch_size": 32, "max_steps": 1500}
 
 
+class _Standing(NamedTuple):
+    """What a forecast needs of its track beside the features, with a row for each forecast."""
+
+    width: np.ndarray
+    kinds: np.ndarray
+    lost: np.ndarray
+    unseen: np.ndarray
+    recent: np.ndarray
+
+
 @dataclass
 class LagModel:
     reach: Reach
@@ -47,18 +60,23 @@ class LagModel:
     shapes: list[ErrorShape]  # by kind of track
     regressors: int
     token_weight: float
+    mix: Mix
 
     @property
     def horizon(self) -> int:
         return self.reach.horizon
 
     def to_state(self) -> dict[str, Any]:
-        return vars(self) | {"reach": vars(self.reach), "shapes": list(map(vars, self.shapes))}
+        return vars(self) | {"reach": vars(self.reach), "shapes": list(map(vars, self.shapes)), "mix": vars(self.mix)}
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> "LagModel":
         shapes = [ErrorShape(**shape) for shape in state["shapes"]]
-        rebuilt: dict[str, Any] = {"reach": Reach(**state["reach"]), "shapes": shapes}
+        rebuilt: dict[str, Any] = {
+            "reach": Reach(**state["reach"]),
+            "shapes": shapes,
+            "mix": Mix(**state.get("mix", {})),
+        }
         return cls(**state | rebuilt)
 
     def start(self, history: History, fitted: Cursor | None) -> Cursor:
@@ -79,8 +97,12 @@ class LagModel:
         return bool(unlike and rows >= 2 * period + 8 and np.ptp(history.regressors[: self.regressors, :rows], 1).all())
 
     def advance(self, cursor: Cursor, history: History) -> Cursor:
-        after = self._read(cursor, history, np.empty(0, int))[0]
-        return replace(after, unseen=self._unseen(cursor, history)[:, -1].copy())
+        after, x, _ = self._read(cursor, history, np.empty(0, int))
+        recent = self._extended(cursor, history, x)[:, -ROWS:].copy() if self.mix.share else None
+        return replace(after, unseen=self._unseen(cursor, history)[:, -1].copy(), recent=recent)
+
+    def _extended(self, cursor: Cursor, history: History, x: np.ndarray) -> np.ndarray:
+        return extended(cursor.recent, history.values, x[:, self.reach.lags :])
 
     def _read(self, cursor: Cursor, history: History, origins: np.ndarray) -> tuple[Cursor, np.ndarray, Sample]:
         """Read more rows. Returns the cursor after them, the filled tracks, and every track at each of `origins`."""
@@ -102,43 +124,49 @@ class LagModel:
         before = np.broadcast_to(cursor.unseen, len(history.values))
         return smoothed(np.isnan(history.values) - cursor.absent, before, max(2, self.reach.lags / 3))
 
-    def at_end(self, cursor: Cursor, quantile: float) -> np.ndarray:
-        """Tracks (1, horizon, targets) after the cursor."""
-        assert cursor.past is not None and cursor.token is not None
-        rows, level = features(cursor.past, cursor.token, self.reach)
-        gaps = _lost(cursor, cursor.silent), np.reshape(cursor.unseen, (-1, 1))
-        return (level + self._quantile(rows, cursor, slice(None), *gaps, quantile)).T[None]
+    def at_ends(self, cursors: list[Cursor], quantile: float) -> np.ndarray:
+        """Tracks (cursors, horizon, targets) after each cursor."""
+        step, forecasts = max(1, self.reach.block // len(cursors[0].width)), []
+        for start in range(0, len(cursors), step):
+            parts = zip(*(_at_end(cursor) for cursor in cursors[start : start + step]), strict=True)
+            past, token, *standing = map(np.concatenate, parts)
+            forecasts.append(self._quantile(*features(past, token, self.reach), _Standing(*standing), quantile))
+        return np.concatenate(forecasts).reshape(len(cursors), -1, self.horizon).transpose(0, 2, 1)
 
     def backtest(self, cursor: Cursor, history: History, origins: np.ndarray, quantile: float) -> np.ndarray:
         """Tracks (origins, horizon, targets)."""
+        assert cursor.kinds is not None
         _, x, sample = self._read(cursor, history, origins)
         forecasts = np.empty((len(sample.origins), self.reach.horizon))
-        gaps = _lost(cursor, silence(history.values, cursor.silent)), self._unseen(cursor, history)
-        lost, unseen = (part[sample.tracks, sample.origins, None] for part in gaps)
+        lost, unseen = _lost(cursor, silence(history.values, cursor.silent)), self._unseen(cursor, history)
+        recent = sliding_window_view(self._extended(cursor, history, x), ROWS, 1)
         for part, rows, level in sample.blocks(x, self.reach):
-            forecasts[part] = level + self._quantile(
-                rows, cursor, sample.tracks[part], lost[part], unseen[part], quantile
-            )
+            tracks, _ = at = sample.tracks[part], sample.origins[part]
+            standing = _Standing(cursor.width[tracks], cursor.kinds[tracks], lost[at], unseen[at], recent[at])
+            forecasts[part] = self._quantile(rows, level, standing, quantile)
         return forecasts.reshape(len(origins), len(x), -1).transpose(0, 2, 1)
 
-    def _quantile(
-        self,
-        rows: np.ndarray,
-        cursor: Cursor,
-        tracks: np.ndarray | slice,
-        lost: np.ndarray,
-        unseen: np.ndarray,
-        quantile: float,
-    ) -> np.ndarray:
-        """Forecasts (rows, horizon) less their level, where `tracks` are the rows' own."""
-        assert cursor.kinds is not None
-        width, kinds, lately = cursor.width[tracks], cursor.kinds[tracks], unrest(rows, self.reach)
-        lately = lately + unseen.clip(0) * width[:, 1:] / FLOOR  # filled lags are too calm
+    def _quantile(self, rows: np.ndarray, level: np.ndarray, standing: _Standing, quantile: float) -> np.ndarray:
+        """Forecasts (rows, horizon)."""
+        width, kinds, unseen = standing.width, standing.kinds, standing.unseen.clip(0)[:, None]
+        lately = unrest(rows, self.reach) + unseen * width[:, 1:] / FLOOR  # filled lags are too calm
         growth = np.array([shape.growth for shape in self.shapes])[kinds]
-        sizes = np.array([shape.size(quantile) for shape in self.shapes])[kinds]
+        sizes = np.array([shape.size(quantile) for shape in self.shapes])[kinds, None]
         spread = own_factor(width, lately) * (lately + width[:, 1:]) * growth
         middle, unsure = after_a_break(rows[:, : self.reach.lags], product(rows, self.matrix), self.reach)
-        return middle + np.sqrt(spread**2 + lost**2 + unsure**2) * sizes[:, None]
+        forecast = Forecast(level + middle, np.hypot(spread, unsure) * sizes)
+        if self.mix.share:
+            own = from_structure(standing.recent, self.reach)
+            trust = own.trust * (kinds == 0)[:, None] * (1 - 2 * unseen).clip(0)  # it takes filled rows for real ones
+            forecast = self.mix.of(forecast, own._replace(trust=trust), quantile)
+        return forecast.middle + np.copysign(np.hypot(forecast.error, standing.lost[:, None] * sizes), quantile - 0.5)
+
+
+def _at_end(cursor: Cursor) -> tuple[Any, ...]:
+    """The tracks' lags, their tokens, and the parts of their `_Standing`."""
+    lost, unseen = _lost(cursor, cursor.silent)[:, 0], np.broadcast_to(cursor.unseen, len(cursor.width))
+    recent = np.empty((len(lost), 0)) if cursor.recent is None else cursor.recent
+    return cursor.past, cursor.token, cursor.width, cursor.kinds, lost, unseen, recent
 
 
 def _first_cursor(history: History, scaling: Scaling, width: np.ndarray, reach: Reach) -> Cursor:
@@ -196,6 +224,6 @@ def fit_lag_model(
     fitted = fit_blend(Problem(histories, samples, reach), scalings, choices)
     used = encoder if fitted.token_weight else None
     matrix = fitted.matrix if used else fitted.matrix[: lags + 1 + LEVELS]
-    model = LagModel(reach, used, matrix, fitted.shapes, fitted.regressors, fitted.token_weight)
+    model = LagModel(reach, used, matrix, fitted.shapes, fitted.regressors, fitted.token_weight, fitted.mix)
     parts = zip(histories, fitted.scalings, fitted.widths, strict=True)
     return model, [model.advance(_first_cursor(h, scaling, width, reach), h) for h, scaling, width in parts]

@@ -48,9 +48,9 @@ class PaperProbe:
     def advance(self, cursor: Cursor, history: History) -> Cursor:
         return replace(cursor, past=_inputs(cursor, history)[:, -_CONTEXT:].copy())
 
-    def at_end(self, cursor: Cursor, quantile: float) -> np.ndarray:
-        assert cursor.past is not None
-        return self._forecast(_last_tokens(self.encoder, cursor.past, np.array([0])), quantile)
+    def at_ends(self, cursors: list[Cursor], quantile: float) -> np.ndarray:
+        pasts = (cursor.past for cursor in cursors if cursor.past is not None)
+        return self._forecast(np.concatenate([_last_tokens(self.encoder, x, np.array([0])) for x in pasts]), quantile)
 
     def backtest(self, cursor: Cursor, history: History, origins: np.ndarray, quantile: float) -> np.ndarray:
         return self._forecast(_last_tokens(self.encoder, _inputs(cursor, history), origins), quantile)

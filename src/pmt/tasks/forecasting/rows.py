@@ -7,11 +7,11 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from pmt.tasks.forecasting.fading import recent_levels
-from pmt.tasks.forecasting.shocks import at_latest_level, without_reset, without_spikes
+from pmt.tasks.forecasting.shocks import without_shocks
 from pmt.tasks.forecasting.tracks import FARTHEST
 from pmt.tasks.streams.encoding import EncoderStream
 
-_BLOCK_CELLS = 1 << 22
+_BLOCK_CELLS, _FEWEST_CELLS = 1 << 22, 200
 _PUSHED_SAMPLES = 1 << 18
 
 
@@ -41,10 +41,15 @@ class Reach:
     period: int
     horizon: int
 
+    @property
+    def block(self) -> int:
+        """How many forecasts to work on at once."""
+        return max(1, _BLOCK_CELLS // (max(self.lags, _FEWEST_CELLS) + 12 * self.horizon))
+
 
 def features(lags: np.ndarray, tokens: np.ndarray, reach: Reach) -> tuple[np.ndarray, np.ndarray]:
     """The rows [lags − level, 1, recent levels − level, token], and their levels (rows, 1)."""
-    lags = at_latest_level(without_reset(without_spikes(lags)), reach.period, reach.horizon)
+    lags = without_shocks(lags, reach.period, reach.horizon)
     level = lags.mean(1, keepdims=True)
     centred = (lags - level).astype(np.float32)
     parts = [centred, np.ones_like(level), recent_levels(centred, reach.period), tokens]
@@ -67,9 +72,8 @@ class Sample:
 
     def blocks(self, x: np.ndarray, reach: Reach) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
         """Yield which of the sample's rows, their features and their levels, from the filled tracks `x`."""
-        step = max(1, _BLOCK_CELLS // (reach.lags + 12 * reach.horizon))
-        for start in range(0, len(self.origins), step):
-            part = slice(start, start + step)
+        for start in range(0, len(self.origins), reach.block):
+            part = slice(start, start + reach.block)
             past = sliding_window_view(x, reach.lags, 1)[self.tracks[part], self.origins[part]]
             yield part, *features(past, self.tokens[part], reach)
 

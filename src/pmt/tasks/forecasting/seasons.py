@@ -28,12 +28,15 @@ def calendar_cycles(seconds: float | None, rows: int) -> dict[str, int]:
 def calendar_features(index: pd.Index, cycles: dict[str, int], monthly: bool) -> np.ndarray:
     """Sines and cosines (features, time) of the local time of day, week and year."""
     waves = [np.empty((0, len(index)))]
+    if not cycles:
+        return waves[0]
+    wall = index.tz_localize(None).to_numpy()  # pandas' own date arithmetic is slow for many short series
+    days, months, years = (wall.astype(f"datetime64[{unit}]") for unit in "DMY")
+    day, new_year = (wall - days) / np.timedelta64(1, "D"), years.astype(days.dtype)
+    year = (months - years).astype(int) / 12 if monthly else (wall - new_year) / ((years + 1) - new_year)
+    phases = {"day": day, "week": ((days.astype(int) + 3) % 7 + day) / 7, "year": year}  # 1970 began on a Thursday
     for name, harmonics in cycles.items():
-        wall = index.tz_localize(None)
-        day = (wall - wall.normalize()).total_seconds() / _DAY
-        year = (wall.month - 1) / 12 if monthly else (wall.day_of_year - 1 + day) / (365 + wall.is_leap_year)
-        phase = np.asarray({"day": day, "week": (wall.day_of_week + day) / 7, "year": year}[name])
-        angles = 2 * np.pi * np.arange(1, harmonics + 1)[:, None] * phase
+        angles = 2 * np.pi * np.arange(1, harmonics + 1)[:, None] * phases[name]
         waves += [np.sin(angles), np.cos(angles)]
     return np.concatenate(waves)
 

@@ -8,6 +8,10 @@ from pmt.tasks.forecasting.tracks import FARTHEST
 _FEWEST_LAGS, _SETTLED = 24, 8
 
 
+def without_shocks(lags: np.ndarray, period: int, horizon: int) -> np.ndarray:
+    return at_latest_level(without_reset(without_spikes(lags)), period, horizon)
+
+
 def without_spikes(lags: np.ndarray) -> np.ndarray:
     """Replace a lone spike by its neighbours' median, and a longer one that has ended by the row's.
 
@@ -32,7 +36,8 @@ def without_reset(lags: np.ndarray) -> np.ndarray:
         return lags
     changes = np.diff(lags[rows])
     drops = changes < -5 * changes.max(1, keepdims=True)
-    reset = (drops.sum(1) == 1) & ((changes > 0).mean(1) > 0.25)
+    real = changes.shape[1] - (changes != 0).argmax(1)  # a short series' lags start with flat padding
+    reset = (drops.sum(1) == 1) & ((changes > 0).sum(1) > real.clip(_FEWEST_LAGS - 1) / 4)
     excess = np.where(drops, changes - np.median(changes, 1, keepdims=True), 0)[reset]
     lags = lags.copy()
     lags[rows[reset], :-1] += excess[:, ::-1].cumsum(1)[:, ::-1]

@@ -108,6 +108,7 @@ class Cursor:
     silent: np.ndarray | int = 0  # (targets, 1): the rows since each track's last value
     absent: np.ndarray | float = 0.0  # (targets, 1): the share of each track's values that is usually missing
     unseen: np.ndarray | float = 0.0  # (targets,): by how much more lately
+    recent: np.ndarray | None = None  # (targets, ROWS): what the structure reads
 
     def rewound(self) -> "Cursor":
         return Cursor(self.scaling, self.width, wander=self.wander, kinds=self.kinds, absent=self.absent)
