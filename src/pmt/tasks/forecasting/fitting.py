@@ -109,8 +109,7 @@ def _trial(fold: Fold, scalings: list[Scaling], used: int) -> Trial:
     moments = fold.moments(early)
     ridges = moments.rows >= FEWEST_ROWS
     matrices = candidates(moments, p.reach.lags, p.reach.period, ridges)
-    blocks = (block for i, one in enumerate(early) for block in fold.examples(i, one))
-    products, scored = error_products(matrices, blocks)
+    products, scored = error_products(matrices, fold.examples(early))
     weights, error = blend(products, fold.trials, ridges, p.samples[0].tokens.shape[1] > 0)
     return Trial(error, scored, used, early, ridges, weights, np.tensordot(weights, matrices, 1))
 
@@ -119,7 +118,7 @@ def _intervals(
     problem: Problem, scalings: list[Scaling], matrices: dict[Fold, np.ndarray]
 ) -> tuple[list[ErrorShape], list[np.ndarray]]:
     """The errors' shape for each kind of track, and for each series its tracks' factors and floors."""
-    errors = [np.concatenate([f.errors(i, s, m) for f, m in matrices.items()]) for i, s in enumerate(scalings)]
+    errors = list(map(np.concatenate, zip(*(fold.errors(scalings, m) for fold, m in matrices.items()), strict=True)))
     trials = sum(fold.trials for fold in matrices)
     held = [np.concatenate([fold.held[i].tracks for fold in matrices]) for i in range(len(errors))]
     kinds = [kinds_of(history.values)[tracks] for history, tracks in zip(problem.histories, held, strict=True)]

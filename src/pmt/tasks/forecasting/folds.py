@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pmt.tasks.forecasting.linear import Moments
-from pmt.tasks.forecasting.rows import Reach, Sample
+from pmt.tasks.forecasting.rows import Reach, Sample, examples
 from pmt.tasks.forecasting.tracks import History, Scaling, filled
 from pmt.tasks.forecasting.unrest import unrest, unrest_floor
 from pmt.tasks.products import product
@@ -49,37 +49,55 @@ class Fold:
         return self._moments(scalings, 1, some.fading(p.reach.period))
 
     def _moments(self, scalings: list[Scaling], every: int, first_fit: np.ndarray | None) -> Moments:
+        r = self.problem.reach
+        moments = Moments(r.lags, self.problem.samples[0].tokens.shape[1], r.horizon, first_fit)
+        for block in examples(self._fitted_parts(scalings, every), r):
+            moments.add(*block)
+        return moments
+
+    def _fitted_parts(self, scalings: list[Scaling], every: int) -> Iterator[tuple[np.ndarray, ...]]:
         p, r, rng = self.problem, self.problem.reach, np.random.default_rng(0)
-        moments = Moments(r.lags, p.samples[0].tokens.shape[1], r.horizon, first_fit)
         for history, scaling, sample, (start, end) in zip(p.histories, scalings, p.samples, self.bounds, strict=True):
             tracks, ends = scaling.tracks(history), sample.origins + r.horizon
             sample = sample.where((ends <= start) | ((sample.origins >= end) & (ends <= tracks.shape[1])))
             sample = sample.where(rng.random(len(sample.origins)) * every < 1)
-            # A future with a few gaps is fitted on as filled; one that is mostly gaps is not.
-            gaps = np.pad(np.isnan(tracks).cumsum(1), [(0, 0), (1, 0)])
-            missing = gaps[sample.tracks, sample.origins + r.horizon] - gaps[sample.tracks, sample.origins]
             x = filled(tracks, None, r.lags, r.period)
-            for block in sample.where(2 * missing < r.horizon).examples(x, x[:, r.lags :], r):
-                moments.add(*block)
-        return moments
+            for part in sample.parts(r):
+                # A future with a few gaps is fitted on as filled; one that is mostly gaps is not.
+                part = part.where(2 * np.isnan(part.windows(tracks, r.horizon)).sum(1) < r.horizon)
+                both = part.windows(x, r.lags + r.horizon)
+                yield both[:, : r.lags], part.tokens, both[:, r.lags :]
 
-    def examples(self, i: int, scaling: Scaling) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """The held-back rows of series `i`, and their futures as far as those are held back too."""
-        r, tracks = self.problem.reach, scaling.tracks(self.problem.histories[i])[:, : self.bounds[i][1]]
-        return self.held[i].examples(filled(tracks, None, r.lags, r.period), tracks, r)
+    def held_back(self, scalings: list[Scaling]) -> Iterator[tuple[Sample, np.ndarray, np.ndarray]]:
+        """Each series' held-back origins, its tracks to the end of that stretch, and those filled."""
+        p, r = self.problem, self.problem.reach
+        for history, scaling, held, (_, end) in zip(p.histories, scalings, self.held, self.bounds, strict=True):
+            tracks = scaling.tracks(history)[:, :end]
+            yield held, tracks, filled(tracks, None, r.lags, r.period)
 
-    def errors(self, i: int, scaling: Scaling, matrix: np.ndarray) -> np.ndarray:
-        """The held-back errors of series `i`, in units of the unrest that was known when each forecast was made."""
-        r, tracks = self.problem.reach, scaling.tracks(self.problem.histories[i])
-        floor = np.maximum(unrest_floor(tracks[:, : self.bounds[i][0]], r.period), unrest_floor(tracks, r.period) / 2)
-        floors, known = floor[self.held[i].tracks, None].astype(np.float32), _spread_known(tracks, self.held[i])
-        errors, done = [np.empty((0, r.horizon), np.float32)], 0
-        for x, y in self.examples(i, scaling):
+    def examples(self, scalings: list[Scaling]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """The held-back rows of all series in turn, and their futures as far as those are held back too."""
+        r = self.problem.reach
+        parts = ((part, tracks, x) for held, tracks, x in self.held_back(scalings) for part in held.parts(r))
+        return examples(((p.windows(x, r.lags), p.tokens, p.futures(tracks, r.horizon)) for p, tracks, x in parts), r)
+
+    def errors(self, scalings: list[Scaling], matrix: np.ndarray) -> list[np.ndarray]:
+        """Each series' held-back errors, in units of the unrest that was known when each forecast was made."""
+        p, r, parts = self.problem, self.problem.reach, []
+        for history, scaling, held, (start, _) in zip(p.histories, scalings, self.held, self.bounds, strict=True):
+            tracks = scaling.tracks(history)
+            floor = np.maximum(unrest_floor(tracks[:, :start], r.period), unrest_floor(tracks, r.period) / 2)
+            parts.append((floor[held.tracks, None].astype(np.float32), _spread_known(tracks, held)))
+        floors, known = map(np.concatenate, zip(*parts, strict=True))
+        errors, done = np.empty((len(floors), r.horizon), np.float32), 0
+        for x, y in self.examples(scalings):
             part, done = slice(done, done + len(x)), done + len(x)
             y[~x.any(1)] = np.nan  # a flat track's errors say nothing about one that moves
             x[:, r.lags] *= known[part]
-            errors.append((y - product(x, matrix.astype(np.float32))) / (unrest(x, r) + floors[part]))
-        return np.concatenate(errors).clip(-_WORST, _WORST)
+            errors[part] = (y - product(x, matrix.astype(np.float32))) / (unrest(x, r) + floors[part])
+        return np.split(
+            errors.clip(-_WORST, _WORST), np.cumsum([len(held.origins) for held in self.held[:-1]], dtype=int)
+        )
 
 
 def _spread_known(tracks: np.ndarray, sample: Sample) -> np.ndarray:

@@ -57,7 +57,9 @@ def column_values(frame: pd.DataFrame, names: list[Any], what: str) -> np.ndarra
     """The named columns as float64 (columns, time)."""
     if absent := [name for name in names if name not in frame.columns]:
         raise InputError(f"{what} has no column {absent[0]!r}; its columns are {list(frame.columns)[:20]}.")
-    values = as_numbers(frame[names], what).T
+    if not names:
+        return np.empty((0, len(frame)))
+    values = as_numbers(frame if list(frame.columns) == names else frame[names], what).T
     refuse_infinity(values, what, ("column", "row"))
     return values
 

@@ -4,14 +4,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import expit, logit, stdtrit
 
 from pmt.tasks.forecasting.folds import Fold
 from pmt.tasks.forecasting.intervals import kinds_of
 from pmt.tasks.forecasting.seasons import usual_rows
 from pmt.tasks.forecasting.structure import ROWS, Outlook, extended, from_structure, suits
-from pmt.tasks.forecasting.tracks import Scaling, filled
+from pmt.tasks.forecasting.tracks import Scaling
 from pmt.tasks.products import product
 
 _SHARES = np.array([0, *np.arange(2, 11) / 10])  # a smaller one would not repay its time
@@ -55,9 +54,7 @@ def fit_mix(fold: Fold, scalings: list[Scaling], matrix: np.ndarray) -> Mix:
     rows = usual_rows([history.values.shape[1] for history in p.histories])
     if rows > _LONGEST or not suits(p.reach):
         return Mix()
-    parts = [_held_back(fold, i, scaling, matrix) for i, scaling in enumerate(scalings)]
-    every = 1 + sum(len(part[0]) for part in parts) // _SCORED_ROWS
-    windows, futures, linear = (np.concatenate(column)[::every] for column in zip(*parts, strict=True))
+    windows, futures, linear = _held_back(fold, scalings, matrix)
     if np.isnan(linear).all():
         return Mix()
     outlook = from_structure(windows, p.reach)
@@ -76,14 +73,13 @@ def fit_mix(fold: Fold, scalings: list[Scaling], matrix: np.ndarray) -> Mix:
     return mixes[np.argmin(errors / errors.min() + (_SHARES - usual) ** 2 / fold.trials)]
 
 
-def _held_back(fold: Fold, i: int, scaling: Scaling, matrix: np.ndarray) -> tuple[np.ndarray, ...]:
-    """What the structure reads at the held-back origins of series `i`, what followed, and the linear path's errors."""
-    r, history, held = fold.problem.reach, fold.problem.histories[i], fold.held[i]
-    tracks = scaling.tracks(history)
-    x = extended(None, tracks, filled(tracks, None, r.lags, r.period)[:, r.lags :])
-    later = np.pad(tracks, [(0, 0), (0, r.horizon)], constant_values=np.nan)
-    examples = fold.examples(i, scaling)
-    errors = np.concatenate([np.empty((0, r.horizon)), *(y - product(rows, matrix) for rows, y in examples)])
-    busy = kinds_of(history.values)[held.tracks] == 0
-    at = held.tracks[busy], held.origins[busy]
-    return sliding_window_view(x, ROWS, 1)[at], sliding_window_view(later, r.horizon, 1)[at], errors[busy]
+def _held_back(fold: Fold, scalings: list[Scaling], matrix: np.ndarray) -> tuple[np.ndarray, ...]:
+    """At some held-back origins of busy tracks: the latest rows, what followed, and the linear path's errors."""
+    r, parts = fold.problem.reach, []
+    for history, (held, tracks, x) in zip(fold.problem.histories, fold.held_back(scalings), strict=True):
+        recent = held.windows(extended(None, tracks, x[:, r.lags :]), ROWS)
+        parts.append((kinds_of(history.values)[held.tracks], recent, held.futures(tracks, r.horizon)))
+    kinds, windows, futures = map(np.concatenate, zip(*parts, strict=True))
+    errors = np.concatenate([futures[:0], *(y - product(x, matrix) for x, y in fold.examples(scalings))])
+    busy = np.flatnonzero(kinds == 0)[:: 1 + np.count_nonzero(kinds == 0) // _SCORED_ROWS]
+    return windows[busy], futures[busy], errors[busy]

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from pmt.data.collection import Collection
 from pmt.tasks.encoder import PMTEncoder
@@ -16,7 +15,7 @@ from pmt.tasks.forecasting.fitting import Choices, draw_origins, fit_blend
 from pmt.tasks.forecasting.folds import Problem, quarter_start
 from pmt.tasks.forecasting.intervals import ErrorShape, kinds_of
 from pmt.tasks.forecasting.mixing import Forecast, Mix
-from pmt.tasks.forecasting.rows import Reach, Sample, features, tokens_at
+from pmt.tasks.forecasting.rows import Reach, Sample, features, in_blocks, tokens_at
 from pmt.tasks.forecasting.seasons import follows_the_week, main_period, usual_rows
 from pmt.tasks.forecasting.structure import ROWS, extended, from_structure
 from pmt.tasks.forecasting.tracks import Cursor, History, Scaling, filled, silence, smoothed
@@ -126,28 +125,31 @@ class LagModel:
 
     def at_ends(self, cursors: list[Cursor], quantile: float) -> np.ndarray:
         """Tracks (cursors, horizon, targets) after each cursor."""
-        step, forecasts = max(1, self.reach.block // len(cursors[0].width)), []
-        for start in range(0, len(cursors), step):
-            parts = zip(*(_at_end(cursor) for cursor in cursors[start : start + step]), strict=True)
-            past, token, *standing = map(np.concatenate, parts)
-            forecasts.append(self._quantile(*features(past, token, self.reach), _Standing(*standing), quantile))
+        forecasts = [
+            self._quantile(lags, tokens, _Standing(*standing), quantile)
+            for lags, tokens, *standing in in_blocks(map(_at_end, cursors), self.reach)
+        ]
         return np.concatenate(forecasts).reshape(len(cursors), -1, self.horizon).transpose(0, 2, 1)
 
     def backtest(self, cursor: Cursor, history: History, origins: np.ndarray, quantile: float) -> np.ndarray:
         """Tracks (origins, horizon, targets)."""
         assert cursor.kinds is not None
         _, x, sample = self._read(cursor, history, origins)
-        forecasts = np.empty((len(sample.origins), self.reach.horizon))
+        forecasts, done = np.empty((len(sample.origins), self.reach.horizon)), 0
         lost, unseen = _lost(cursor, silence(history.values, cursor.silent)), self._unseen(cursor, history)
-        recent = sliding_window_view(self._extended(cursor, history, x), ROWS, 1)
-        for part, rows, level in sample.blocks(x, self.reach):
-            tracks, _ = at = sample.tracks[part], sample.origins[part]
-            standing = _Standing(cursor.width[tracks], cursor.kinds[tracks], lost[at], unseen[at], recent[at])
-            forecasts[part] = self._quantile(rows, level, standing, quantile)
+        recent = self._extended(cursor, history, x)
+        for part in sample.parts(self.reach):
+            tracks, _ = at = part.tracks, part.origins
+            standing = _Standing(
+                cursor.width[tracks], cursor.kinds[tracks], lost[at], unseen[at], part.windows(recent, ROWS)
+            )
+            rows, done = slice(done, done + len(tracks)), done + len(tracks)
+            forecasts[rows] = self._quantile(part.windows(x, self.reach.lags), part.tokens, standing, quantile)
         return forecasts.reshape(len(origins), len(x), -1).transpose(0, 2, 1)
 
-    def _quantile(self, rows: np.ndarray, level: np.ndarray, standing: _Standing, quantile: float) -> np.ndarray:
+    def _quantile(self, lags: np.ndarray, tokens: np.ndarray, standing: _Standing, quantile: float) -> np.ndarray:
         """Forecasts (rows, horizon)."""
+        rows, level = features(lags, tokens, self.reach)
         width, kinds, unseen = standing.width, standing.kinds, standing.unseen.clip(0)[:, None]
         lately = unrest(rows, self.reach) + unseen * width[:, 1:] / FLOOR  # filled lags are too calm
         growth = np.array([shape.growth for shape in self.shapes])[kinds]

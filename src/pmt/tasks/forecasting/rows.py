@@ -1,6 +1,6 @@
 """The rows that forecasts are fitted on and made from: a track's lags and token at an origin, and what followed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -67,21 +67,40 @@ class Sample:
     origins: np.ndarray
     tokens: np.ndarray
 
-    def where(self, mask: np.ndarray) -> "Sample":
+    def where(self, mask: np.ndarray | slice) -> "Sample":
         return Sample(self.tracks[mask], self.origins[mask], self.tokens[mask])
 
-    def blocks(self, x: np.ndarray, reach: Reach) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
-        """Yield which of the sample's rows, their features and their levels, from the filled tracks `x`."""
-        for start in range(0, len(self.origins), reach.block):
-            part = slice(start, start + reach.block)
-            past = sliding_window_view(x, reach.lags, 1)[self.tracks[part], self.origins[part]]
-            yield part, *features(past, self.tokens[part], reach)
+    def parts(self, reach: Reach) -> Iterator["Sample"]:
+        """In order, and small enough to work on at once."""
+        return (self.where(slice(start, start + reach.block)) for start in range(0, len(self.origins), reach.block))
 
-    def examples(self, x: np.ndarray, known: np.ndarray, reach: Reach) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Yield features and what followed them in `known` (tracks, time), less the level, and NaN past its end."""
-        known = np.pad(known, [(0, 0), (0, reach.horizon)], constant_values=np.nan)
-        futures = sliding_window_view(known, reach.horizon, 1)
-        for part, rows, level in self.blocks(x, reach):
-            future = (futures[self.tracks[part], self.origins[part]] - level).astype(np.float32)
-            future[(np.abs(rows).max(1) > FARTHEST) | (np.abs(future) > FARTHEST).any(1)] = np.nan
-            yield rows, future
+    def windows(self, x: np.ndarray, rows: int) -> np.ndarray:
+        """So many values of `x` (tracks, time), from each origin's column on."""
+        return sliding_window_view(x, rows, 1)[self.tracks, self.origins]
+
+    def futures(self, tracks: np.ndarray, horizon: int) -> np.ndarray:
+        """What followed each origin, and NaN past the end."""
+        return self.windows(np.column_stack([tracks, np.full((len(tracks), horizon), np.nan)]), horizon)
+
+
+def in_blocks(parts: Iterable[tuple[np.ndarray, ...]], reach: Reach) -> Iterator[tuple[np.ndarray, ...]]:
+    """Join the rows of successive `parts`, since a call on a short series' few costs as much as on a thousand."""
+    waiting: list[tuple[np.ndarray, ...]] = []
+    rows = 0
+    for part in parts:
+        if rows and rows + len(part[0]) > reach.block:
+            yield tuple(map(np.concatenate, zip(*waiting, strict=True)))
+            waiting, rows = [], 0
+        waiting.append(part)
+        rows += len(part[0])
+    if rows:
+        yield tuple(map(np.concatenate, zip(*waiting, strict=True)))
+
+
+def examples(parts: Iterable[tuple[np.ndarray, ...]], reach: Reach) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """From lags, tokens and futures, yield features and those futures less the level. A wild row's are NaN."""
+    for lags, tokens, futures in in_blocks(parts, reach):
+        rows, level = features(lags, tokens, reach)
+        futures = (futures - level).astype(np.float32)
+        futures[(np.abs(rows).max(1) > FARTHEST) | (np.abs(futures) > FARTHEST).any(1)] = np.nan
+        yield rows, futures

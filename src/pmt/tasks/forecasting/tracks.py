@@ -1,10 +1,10 @@
 """A series' targets as tracks: standardised, less their regressors' effects, and with gaps filled from the past."""
 
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.signal import lfilter
 
@@ -46,9 +46,10 @@ class Scaling:
         that merely drift would seem related."""
         effects = np.zeros_like(self.effects)
         values, drivers = (history.values - self.centre) / self.spread, history.regressors[:used]
-        seen = ~np.isnan(values)
-        patterns = pd.Series([row.tobytes() for row in np.packbits(seen, 1)])
-        for rows in patterns.groupby(patterns).indices.values() if used else ():
+        seen, alike = ~np.isnan(values), defaultdict(list)
+        for row, pattern in enumerate(np.packbits(seen, 1)):
+            alike[pattern.tobytes()].append(row)
+        for rows in alike.values() if used else ():
             at = np.flatnonzero(seen[rows[0]])
             waits = np.diff(at)  # a change across a long gap is mostly drift, so it counts for less
             trust = (USUAL_WAITS * waits.sum() / max(len(waits), 1) / waits).clip(max=1)
@@ -123,8 +124,9 @@ def filled(tracks: np.ndarray, past: np.ndarray | None, lags: int, period: int) 
     if past is None:
         past = np.take_along_axis(tracks, np.isnan(tracks).argmin(1)[:, None], 1).repeat(lags, 1)
     x = np.concatenate([past, tracks], 1)
+    if not len(gaps := lags + np.flatnonzero(np.isnan(tracks).any(0))):
+        return x
     back = np.unique(np.linspace(1, max(1, lags - period), _RISES).astype(int))
-    gaps = lags + np.flatnonzero(np.isnan(tracks).any(0))
     may_rise = np.isnan(x[:, gaps]) & (len(back) >= _RISES // 2)
     for rows in back if may_rise.any() else ():  # the known values rule most out, which saves time below
         may_rise &= ~(x[:, gaps - rows] < x[:, gaps - rows - period])
