@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from pmt.errors import InputError, require, require_whole
 from pmt.tasks.base import PMTEstimator, parameters
 from pmt.tasks.forecasting.bounds import FULL, bounded, count_rests
+from pmt.tasks.forecasting.building import fit_lag_model
 from pmt.tasks.forecasting.clock import Clock
 from pmt.tasks.forecasting.histories import (
     ONLY,
@@ -22,7 +23,7 @@ from pmt.tasks.forecasting.histories import (
 )
 from pmt.tasks.forecasting.later import later_rows
 from pmt.tasks.forecasting.layout import Layout
-from pmt.tasks.forecasting.model import LagModel, fit_lag_model
+from pmt.tasks.forecasting.model import LagModel
 from pmt.tasks.forecasting.paper import PaperProbe, fit_paper_probe
 from pmt.tasks.forecasting.position import Position
 from pmt.tasks.forecasting.tracks import Cursor, History

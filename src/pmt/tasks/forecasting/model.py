@@ -1,44 +1,22 @@
-"""The default forecast: one linear map for all tracks, from level-removed lags and the latest token."""
+"""The default forecast: one linear map for all tracks, from their lags and latest tokens, and each one's structure."""
 
 import copy
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from pmt.data.collection import Collection
 from pmt.tasks.encoder import PMTEncoder
 from pmt.tasks.forecasting.breaks import after_a_break
-from pmt.tasks.forecasting.fading import LEVELS
-from pmt.tasks.forecasting.fitting import Choices, draw_origins, fit_blend
-from pmt.tasks.forecasting.folds import Problem, quarter_start
 from pmt.tasks.forecasting.intervals import ErrorShape, kinds_of
 from pmt.tasks.forecasting.mixing import Forecast, Mix
 from pmt.tasks.forecasting.rows import Reach, Sample, features, in_blocks, tokens_at
-from pmt.tasks.forecasting.seasons import follows_the_week, main_period, usual_rows
 from pmt.tasks.forecasting.structure import ROWS, extended, from_structure
 from pmt.tasks.forecasting.tracks import Cursor, History, Scaling, filled, silence, smoothed
 from pmt.tasks.forecasting.unrest import FLOOR, own_factor, unrest, unrest_floor, wander_of
 from pmt.tasks.products import product
-from pmt.training.recipe import SENSITIVE
 
-_LAGS, _LONGEST_PERIOD, _LONGEST_WEEK = 672, 1440, 2016
 _UNLIKE = 4  # times as restless, or as calm
-_SPAN = 192  # samples in a series that the encoder pretrains on
-_FEWEST_SAMPLES = 2000  # below this there is nothing for an encoder to add
-_ENCODER = {
-    "patch": 1,
-    "kernel": 96,
-    "causal": True,
-    "filters": 64,
-    "width": 48,
-    "window": 24,
-    "batch_size": 16,
-    "max_steps": 300,
-    **SENSITIVE,
-}
-_LARGE = {"filters": 128, "width": 96, "batch_size": 32, "max_steps": 1500}
 
 
 class _Standing(NamedTuple):
@@ -84,7 +62,7 @@ class LagModel:
             return fitted.rewound()
         scaling = Scaling.fit(history).with_effects(history, self.regressors)
         floor = unrest_floor(scaling.tracks(history), self.reach.period)
-        return _first_cursor(history, scaling, np.column_stack([np.ones_like(floor), floor]), self.reach)
+        return first_cursor(history, scaling, np.column_stack([np.ones_like(floor), floor]), self.reach)
 
     def _is_another(self, history: History, fitted: Cursor) -> bool:
         """A series that comes without an id may be any. It counts as another if it plainly moves on another scale,
@@ -110,7 +88,7 @@ class LagModel:
         tracks, at = np.tile(np.arange(count), len(origins) + 1), np.append(origins, rows).repeat(count)
         tokens, stream, mean, held = np.empty((len(at), 0), np.float32), None, None, None
         if self.encoder is not None:
-            signal, mean, held = _signal(cursor, history, self.reach.lags)
+            signal, mean, held = encoder_input(cursor, history, self.reach.lags)
             stream = self.encoder.stream() if cursor.stream is None else copy.copy(cursor.stream)
             tokens = tokens_at(stream, signal, tracks, at)
         past, token = x[:, -self.reach.lags :].copy(), tokens[-count:].copy()
@@ -171,7 +149,7 @@ def _at_end(cursor: Cursor) -> tuple[Any, ...]:
     return cursor.past, cursor.token, cursor.width, cursor.kinds, lost, unseen, recent
 
 
-def _first_cursor(history: History, scaling: Scaling, width: np.ndarray, reach: Reach) -> Cursor:
+def first_cursor(history: History, scaling: Scaling, width: np.ndarray, reach: Reach) -> Cursor:
     wander, missing = wander_of(scaling.tracks(history), reach), np.isnan(history.values)
     absent = missing.mean(1, keepdims=True, where=np.arange(missing.shape[1]) >= missing.argmin(1)[:, None])
     return Cursor(scaling, width, wander=wander, kinds=kinds_of(history.values), absent=absent)
@@ -183,49 +161,9 @@ def _lost(cursor: Cursor, silent: np.ndarray | int) -> np.ndarray:
     return np.sqrt(2 / np.pi * np.minimum(wander[:, :1] * silent, wander[:, 1:]))
 
 
-def _signal(cursor: Cursor, history: History, lags: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def encoder_input(cursor: Cursor, history: History, lags: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """What the encoder reads: each track less its recent mean, so that no forecast is tied to the fitted level."""
     plain = (history.values - cursor.scaling.centre) / cursor.scaling.spread
     x = filled(plain, cursor.held, 1, 1)
     means = smoothed(x[:, 1:], x[:, 0] if cursor.mean is None else cursor.mean, max(2, lags // 4))
     return x[:, 1:] - means[:, 1:], means[:, -1].copy(), x[:, -1:].copy()
-
-
-def fit_lag_model(
-    histories: list[History],
-    horizon: int,
-    seconds: float | None,
-    choices: Choices,
-    new_encoder: Callable[[dict[str, Any]], PMTEncoder] | None,
-    large: bool,
-    seed: int,
-) -> tuple[LagModel, list[Cursor]]:
-    """`new_encoder` makes an encoder with the given defaults."""
-    rng, scalings = np.random.default_rng(seed), [Scaling.fit(history) for history in histories]
-    early = quarter_start(usual_rows([history.values.shape[1] for history in histories]), 3)
-    long = [(s, h) for s, h in zip(scalings, histories, strict=True) if h.values.shape[1] >= early]
-    some = [scaling.tracks(history)[:16, -20_000:] for scaling, history in long[:64]]
-    period = main_period(some, seconds, min(_LONGEST_PERIOD, max(1, 2 * early // 3)))
-    reach_back = min(_LAGS, 7 * (early - horizon) // 10)
-    if reach_back < 14 * period and 7 * period <= min(_LONGEST_WEEK, early) and follows_the_week(some, period):
-        period *= 7  # the lags would hold too few weeks to show it as a second cycle
-    lags = max(reach_back, min(2 * min(period, _LONGEST_PERIOD) + 2, early), period + 1, min(early, 4))
-
-    encoder, drawn = None, draw_origins(histories, lags if period > 1 else -(-lags // 2), period, rng)
-    tokens = [np.empty((len(origins), 0), np.float32) for _, origins in drawn]
-    if new_encoder and sum(history.values.size for history in histories) >= _FEWEST_SAMPLES and early >= _SPAN // 4:
-        signals = [_signal(Cursor(s, np.empty(0)), h, lags)[0] for s, h in zip(scalings, histories, strict=True)]
-        tracks = [track[None] for signal in signals for track in signal]
-        crops = Collection(tracks, np.array([track.shape[1] for track in tracks])).crops(_SPAN)
-        encoder = new_encoder(_ENCODER | _LARGE if large else _ENCODER).fit(crops)
-        encoder.pool_ = None
-        tokens = [tokens_at(encoder.stream(), signal, *at) for signal, at in zip(signals, drawn, strict=True)]
-
-    samples = [Sample(*at, found) for at, found in zip(drawn, tokens, strict=True)]
-    reach = Reach(lags, period, horizon)
-    fitted = fit_blend(Problem(histories, samples, reach), scalings, choices)
-    used = encoder if fitted.token_weight else None
-    matrix = fitted.matrix if used else fitted.matrix[: lags + 1 + LEVELS]
-    model = LagModel(reach, used, matrix, fitted.shapes, fitted.regressors, fitted.token_weight, fitted.mix)
-    parts = zip(histories, fitted.scalings, fitted.widths, strict=True)
-    return model, [model.advance(_first_cursor(h, scaling, width, reach), h) for h, scaling, width in parts]

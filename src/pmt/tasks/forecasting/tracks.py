@@ -49,7 +49,7 @@ class Scaling:
         seen, alike = ~np.isnan(values), defaultdict(list)
         for row, pattern in enumerate(np.packbits(seen, 1)):
             alike[pattern.tobytes()].append(row)
-        for rows in alike.values() if used else ():
+        for rows in map(np.array, alike.values()) if used else ():
             at = np.flatnonzero(seen[rows[0]])
             waits = np.diff(at)  # a change across a long gap is mostly drift, so it counts for less
             trust = (USUAL_WAITS * waits.sum() / max(len(waits), 1) / waits).clip(max=1)
