@@ -26,6 +26,11 @@ def ours(past, horizon, kind):
     return {name: model.predict(quantile=q).to_numpy().reshape(-1, horizon) for name, q in QUANTILES.items()}
 
 
+def ours_alone(past, horizon, kind):
+    answers = [ours([x], horizon, kind) for x in past]
+    return {name: np.concatenate([answer[name] for answer in answers]) for name in QUANTILES}
+
+
 def one_by_one(peer):
     def forecast(past, horizon, kind):
         answers = [peer(season_length=KINDS[kind][0]).forecast(x, horizon, level=[80, 95]) for x in past]
@@ -34,7 +39,7 @@ def one_by_one(peer):
     return forecast
 
 
-METHODS = {"pmt": ours, "Theta": one_by_one(Theta), "ETS": one_by_one(AutoETS)}
+METHODS = {"pmt": ours, "pmt alone": ours_alone, "Theta": one_by_one(Theta), "ETS": one_by_one(AutoETS)}
 
 
 def measure(method, series, horizon, kind):

@@ -82,3 +82,11 @@ def test_a_short_meter_that_was_reset_goes_on_counting(rows):
     readings = np.random.default_rng(0).uniform(8, 12, rows).cumsum()
     readings[rows // 4 :] -= readings[rows // 4]
     np.testing.assert_allclose(linear().fit(dated(readings)).predict(), readings[-1] + 10 * np.arange(1, 7), atol=12)
+
+
+def test_three_days_of_minutes_go_on_from_where_they_stand():
+    rng, minutes = np.random.default_rng(0), pd.date_range("2024", periods=1100, freq="5min")
+    series = pd.Series(rng.normal(size=1100).cumsum().cumsum() / 50 + rng.normal(size=1100), minutes)
+    forecasts = linear().fit(series[:800]).backtest(series, 800)[..., 0]
+    outcomes = np.lib.stride_tricks.sliding_window_view(series[800:], 6)
+    assert np.abs(forecasts - outcomes).mean() < 1.3  # the noise alone gives 0.8

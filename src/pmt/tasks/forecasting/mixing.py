@@ -9,7 +9,7 @@ from scipy.special import expit, logit, stdtrit
 from pmt.tasks.forecasting.folds import Fold
 from pmt.tasks.forecasting.intervals import kinds_of
 from pmt.tasks.forecasting.seasons import usual_rows
-from pmt.tasks.forecasting.structure import ROWS, Outlook, extended, from_structure, suits
+from pmt.tasks.forecasting.structure import ROWS, Outlook, extended, from_structure
 from pmt.tasks.forecasting.tracks import Scaling
 from pmt.tasks.products import product
 
@@ -19,7 +19,7 @@ _NORMAL_WIDTH = 0.8
 _APART = 3  # the square of a gap, in mean absolute errors, that is still ordinary
 _EVEN_TRIALS = 3
 _SCORED_ROWS = 3000
-_LONGEST = 2000  # rows; a longer history teaches the linear path enough
+_MOST_ROWS, _MOST_PERIODS = 2000, 20  # a longer history teaches the linear path enough
 _WORST = 20  # standard deviations
 
 
@@ -52,7 +52,7 @@ def fit_mix(fold: Fold, scalings: list[Scaling], matrix: np.ndarray) -> Mix:
     longer than what the structure reads."""
     p = fold.problem
     rows = usual_rows([history.values.shape[1] for history in p.histories])
-    if rows > _LONGEST or not suits(p.reach):
+    if rows > max(_MOST_ROWS, _MOST_PERIODS * p.reach.period) or p.reach.horizon > ROWS:
         return Mix()
     windows, futures, linear = _held_back(fold, scalings, matrix)
     if np.isnan(linear).all():

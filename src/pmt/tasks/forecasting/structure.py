@@ -51,10 +51,6 @@ class _Family(NamedTuple):
     variances: Tensor  # [processes, values known, horizon]: what they leave unexplained
 
 
-def suits(reach: Reach) -> bool:
-    return 3 * reach.period <= ROWS and reach.horizon <= ROWS
-
-
 def extended(recent: np.ndarray | None, values: np.ndarray, filled: np.ndarray) -> np.ndarray:
     """(tracks, ROWS + time): the `recent` rows and then the `filled` ones, with NaN before a track's first value."""
     recent = np.full((len(values), ROWS), np.nan) if recent is None else recent
@@ -64,11 +60,12 @@ def extended(recent: np.ndarray | None, values: np.ndarray, filled: np.ndarray) 
 
 def from_structure(windows: np.ndarray, reach: Reach) -> Outlook:
     """What follows `windows` (rows, ROWS), which may start with NaN."""
+    period = reach.period if 3 * reach.period <= ROWS else 1  # a longer one looks like a slope that bends
     unknown = np.isnan(windows)
     first = np.take_along_axis(windows, unknown.argmin(1)[:, None], 1)
-    x = without_shocks(np.where(unknown, first, windows), reach.period, reach.horizon)
+    x = without_shocks(np.where(unknown, first, windows), period, reach.horizon)
     back, known = torch.from_numpy(x[:, -2::-1] - x[:, -1:]), torch.from_numpy(~unknown[:, -2::-1])
-    family = _family(reach.period, reach.horizon)
+    family = _family(period, reach.horizon)
     parts = [_averaged(*part, family) for part in zip(back.split(_AT_ONCE), known.split(_AT_ONCE), strict=True)]
     means, variances, jumps = (torch.cat(column).numpy() for column in zip(*parts, strict=True))
     seen = ((np.count_nonzero(~unknown, axis=1, keepdims=True) - 2) / _FEW_ROWS).clip(0, 1) * (variances[:, :1] > 1e-12)
