@@ -121,9 +121,24 @@ def wide_forecast(_):
     print(f"Forecast, 321 generated channels × 26,000 rows, horizon 720: {spent:.0f} s, peak {peak_gigabytes():.1f} GB")
 
 
+def many_forecasts(folder):
+    from statsforecast import StatsForecast
+    from statsforecast.models import AutoETS, Theta
+
+    rng, days = np.random.default_rng(0), pd.date_range("2024", periods=300)
+    x = rng.normal(size=(2000, 300)).cumsum(1) + rng.normal(100 + days.day_of_week.to_numpy(), 3, (2000, 300))
+    table = pd.DataFrame({"unique_id": np.arange(2000).repeat(300), "ds": np.tile(days, 2000), "y": x.ravel()})
+    for name, peer in (("Theta", Theta), ("ETS", AutoETS)):
+        run = partial(StatsForecast([peer(season_length=7)], "D", n_jobs=2).forecast, 14, table)
+        print(f"2,000 generated series of 300 days, {name}: {seconds(run):.0f} s")
+    for linear_only in (True, False):
+        model = pmt.PMTForecaster(horizon=14, linear_only=linear_only, verbose=False)
+        print(f"pmt, {linear_only=}: {seconds(lambda: model.fit(table).predict()):.0f} s")  # noqa: B023
+
+
 PARTS = {
     part.__name__: part
-    for part in (pretraining, transform, one_series, head, stream, long_stream, forecast, wide_forecast)
+    for part in (pretraining, transform, one_series, head, stream, long_stream, forecast, wide_forecast, many_forecasts)
 }
 
 
