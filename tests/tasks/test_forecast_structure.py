@@ -90,3 +90,11 @@ def test_three_days_of_minutes_go_on_from_where_they_stand():
     forecasts = linear().fit(series[:800]).backtest(series, 800)[..., 0]
     outcomes = np.lib.stride_tricks.sliding_window_view(series[800:], 6)
     assert np.abs(forecasts - outcomes).mean() < 1.3  # the noise alone gives 0.8
+
+
+def test_a_long_history_takes_it_only_for_a_clear_gain():
+    rng, hours = np.random.default_rng(0), np.arange(3024)
+    steady = dated(rng.normal(10 * np.sin(2 * np.pi * hours / 24), 2), "h")
+    rising = steady + 0.2 * (hours - 2800).clip(0)
+    assert linear(24).fit(steady[:3000]).model_.mix.share == 0
+    assert abs((linear(24).fit(rising[:3000]).predict() - rising[3000:]).mean()) < 2.5  # without it, 4.2

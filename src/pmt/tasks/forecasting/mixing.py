@@ -19,7 +19,8 @@ _NORMAL_WIDTH = 0.8
 _APART = 3  # the square of a gap, in mean absolute errors, that is still ordinary
 _EVEN_TRIALS = 3
 _SCORED_ROWS = 3000
-_MOST_ROWS, _MOST_PERIODS = 2000, 20  # a longer history teaches the linear path enough
+_LONG_ROWS, _LONG_PERIODS = 2000, 20
+_CLEAR_GAIN = 1.1  # that a longer history needs: there a small one belongs to the held-back weeks
 _WORST = 20  # standard deviations
 
 
@@ -51,8 +52,7 @@ def fit_mix(fold: Fold, scalings: list[Scaling], matrix: np.ndarray) -> Mix:
     """The share with the least held-back error. Few trials leave it near a half, or less for a history that is much
     longer than what the structure reads."""
     p = fold.problem
-    rows = usual_rows([history.values.shape[1] for history in p.histories])
-    if rows > max(_MOST_ROWS, _MOST_PERIODS * p.reach.period) or p.reach.horizon > ROWS:
+    if p.reach.horizon > ROWS:
         return Mix()
     windows, futures, linear = _held_back(fold, scalings, matrix)
     if np.isnan(linear).all():
@@ -69,6 +69,9 @@ def fit_mix(fold: Fold, scalings: list[Scaling], matrix: np.ndarray) -> Mix:
     width, gaps = size(own) ** trust * _NORMAL_WIDTH ** (1 - trust), linear - own
     mixes = [Mix(float(share), width, fold.trials) for share in _SHARES]
     errors = np.array([size(linear - mix.shares(np.nan_to_num(gaps), outlook) * gaps) for mix in mixes])
+    rows = usual_rows([history.values.shape[1] for history in p.histories])
+    if rows > max(_LONG_ROWS, _LONG_PERIODS * p.reach.period) and _CLEAR_GAIN * errors.min() > errors[0]:
+        return Mix()
     usual = min(0.5, ROWS / rows)
     return mixes[np.argmin(errors / errors.min() + (_SHARES - usual) ** 2 / fold.trials)]
 
