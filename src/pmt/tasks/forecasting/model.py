@@ -115,11 +115,11 @@ class LagModel:
         _, x, sample = self._read(cursor, history, origins)
         forecasts, done = np.empty((len(sample.origins), self.reach.horizon)), 0
         lost, unseen = _lost(cursor, silence(history.values, cursor.silent)), self._unseen(cursor, history)
-        recent = self._extended(cursor, history, x)
+        recent, read = (self._extended(cursor, history, x), ROWS) if self.mix.share else (x, 0)
         for part in sample.parts(self.reach):
             tracks, _ = at = part.tracks, part.origins
             standing = _Standing(
-                cursor.width[tracks], cursor.kinds[tracks], lost[at], unseen[at], part.windows(recent, ROWS)
+                cursor.width[tracks], cursor.kinds[tracks], lost[at], unseen[at], part.windows(recent, read)
             )
             rows, done = slice(done, done + len(tracks)), done + len(tracks)
             forecasts[rows] = self._quantile(part.windows(x, self.reach.lags), part.tokens, standing, quantile)
